@@ -1,0 +1,42 @@
+"""Question generation: given a text and an answer in it, write the question.
+
+The names below are the public API. They are imported on first use, so that `qglight --help` does not
+wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qglight.errors import InputError
+
+if TYPE_CHECKING:
+    from qglight.cores.base import Batch, Record, Sizes
+    from qglight.heads.base import Head, HeadOutput
+    from qglight.inference.generator import Question, QuestionGenerator, Result, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "Batch",
+    "Head",
+    "HeadOutput",
+    "InputError",
+    "Question",
+    "QuestionGenerator",
+    "Record",
+    "Result",
+    "Sizes",
+    "load",
+]
+
+_HOMES = {
+    "qglight.cores.base": ("Batch", "Record", "Sizes"),
+    "qglight.heads.base": ("Head", "HeadOutput"),
+    "qglight.inference.generator": ("Question", "QuestionGenerator", "Result", "load"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'qglight' has no attribute {name!r}")

@@ -1,0 +1,5 @@
+import sys
+
+from qglight.cli import main
+
+sys.exit(main())

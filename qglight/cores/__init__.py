@@ -1,0 +1,1 @@
+"""Sequence-to-sequence cores. A core knows no head."""

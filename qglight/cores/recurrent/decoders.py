@@ -1,0 +1,154 @@
+"""Decoders: the question so far to states and attention. They differ in what they read beside a word.
+
+Each reads whole reference questions in `forward` and one token of each hypothesis in `step`. What it
+carries between steps is a tuple of tensors [B, Q, ·], which search can reorder without knowing them.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from qglight.cores.recurrent.settings import Architecture
+from qglight.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores
+
+Carry = tuple[Tensor, ...]
+
+
+class Memory(NamedTuple):
+    """The encoded source as decoders and output layers use it. All are [B, M] or [B, M, ·]."""
+
+    states: Tensor
+    keys: Tensor
+    mask: Tensor
+    words: Tensor
+    copies: Tensor
+    distance: Tensor
+
+
+class Steps(NamedTuple):
+    """Decoder steps [B, Q, ·]: the word read, the state s_t, the context c_t and the masked scores e_t."""
+
+    word: Tensor
+    state: Tensor
+    context: Tensor
+    scores: Tensor
+
+
+class AttentiveDecoder(nn.Module, ABC):
+    def __init__(self, settings: Architecture) -> None:
+        super().__init__()
+        size, decoder = settings.size, settings.decoder
+        self.cell_states = 2 if settings.cell == "lstm" else 1
+        additive = decoder.attention == "additive"
+        self.attention = AdditiveAttention(size, size, decoder.attention_size) if additive else BilinearAttention(size, size)
+
+    @abstractmethod
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        """Read `tokens` [B, N], embedded as `words`, starting from the sentence vector."""
+
+    @abstractmethod
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]: ...
+
+    def begin(self, sentence: Tensor, memory: Memory) -> Carry:
+        return (sentence[:, None],) * self.cell_states
+
+    def _look(self, words: Tensor, states: Tensor, memory: Memory, bias: Tensor | None = None) -> Steps:
+        scores = self.attention(states, memory.keys)
+        scores = mask_scores(scores if bias is None else scores + bias, memory.mask)
+        return Steps(words, states, attend(scores, memory.states), scores)
+
+
+class ContextFeeding(AttentiveDecoder):
+    """Reads [word; c_{t−1}] (Luong et al. 2015), so even training has to go step by step."""
+
+    def __init__(self, settings: Architecture) -> None:
+        super().__init__(settings)
+        cell = nn.LSTMCell if settings.cell == "lstm" else nn.GRUCell
+        self.cell = cell(settings.words.size + settings.size, settings.size)
+
+    def begin(self, sentence: Tensor, memory: Memory) -> Carry:
+        return (*super().begin(sentence, memory), torch.zeros_like(sentence[:, None]))
+
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        carry, steps = self.begin(sentence, memory), []
+        for word in words.split(1, dim=1):
+            step, carry = self.step(tokens, word, carry, memory)
+            steps.append(step)
+        return Steps(*(torch.cat(parts, dim=1) for parts in zip(*steps, strict=True)))
+
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
+        *state, context = (part.flatten(0, 1) for part in carry)
+        inputs = torch.cat([words.flatten(0, 1), context], dim=1)
+        state = self.cell(inputs, tuple(state)) if self.cell_states == 2 else [self.cell(inputs, state[0])]
+        state = [part.unflatten(0, words.shape[:2]) for part in state]
+        steps = self._look(words, state[0], memory)
+        return steps, (*state, steps.context)
+
+
+class NoFeeding(AttentiveDecoder):
+    """Reads the word alone, so a whole question is one call of the RNN kernel."""
+
+    def __init__(self, settings: Architecture, extra_inputs: int = 0) -> None:
+        super().__init__(settings)
+        self.rnn = RNNS[settings.cell](settings.words.size + extra_inputs, settings.size, batch_first=True)
+
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        return self._look(words, self._read(words, sentence), memory)
+
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
+        carry = self._advance(words, carry)
+        return self._look(words, carry[0], memory), carry
+
+    def _read(self, inputs: Tensor, sentence: Tensor) -> Tensor:
+        first = sentence[None].to(inputs.dtype)
+        return self.rnn(inputs, (first, first) if self.cell_states == 2 else first)[0]
+
+    def _advance(self, inputs: Tensor, carry: Carry) -> Carry:
+        """One step on the RNN's weights, which spares the kernel's set-up."""
+        flat, weights = inputs.flatten(0, 1), self.rnn.all_weights[0]
+        state = [part.flatten(0, 1) for part in carry]
+        if self.cell_states == 2:
+            return tuple(part.unflatten(0, inputs.shape[:2]) for part in torch.lstm_cell(flat, state, *weights))
+        return (torch.gru_cell(flat, state[0], *weights).unflatten(0, inputs.shape[:2]),)
+
+
+class CopiedFeeding(NoFeeding):
+    """Knows where in the source the question has been, without waiting for its own attention.
+
+    Beside a word it reads the source states where that word stands (the selective read of Gu et al. 2016).
+    Attention gets a learnt bias for the token after those places, and another for words already written.
+    All three follow from the question's tokens, so training is still one call of the RNN kernel.
+    """
+
+    def __init__(self, settings: Architecture) -> None:
+        width = max(settings.size // 4, 1)
+        super().__init__(settings, width)
+        self.place = nn.Linear(settings.size, width, bias=False)
+        self.biases = nn.Linear(settings.size, 2)
+
+    def begin(self, sentence: Tensor, memory: Memory) -> Carry:
+        return (*super().begin(sentence, memory), torch.zeros_like(memory.mask[:, None]))
+
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        here = tokens[:, :, None] == memory.copies[:, None]
+        states = self._read(self._inputs(words, here, memory), sentence)
+        return self._look(words, states, memory, self._bias(states, here, here.cumsum(dim=1) > 0))
+
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
+        here = tokens[:, :, None] == memory.copies[:, None]
+        state, used = self._advance(self._inputs(words, here, memory), carry[:-1]), carry[-1] | here
+        return self._look(words, state[0], memory, self._bias(state[0], here, used)), (*state, used)
+
+    def _inputs(self, words: Tensor, here: Tensor, memory: Memory) -> Tensor:
+        shares = (here / here.sum(dim=2, keepdim=True).clamp(min=1)).to(memory.states.dtype)
+        return torch.cat([words, self.place(shares @ memory.states)], dim=2)
+
+    def _bias(self, states: Tensor, here: Tensor, used: Tensor) -> Tensor:
+        for_next, for_used = self.biases(states).float().split(1, dim=2)
+        return for_next * F.pad(here[:, :, :-1], (1, 0)) + for_used * used
+
+
+DECODERS: dict[str, type[AttentiveDecoder]] = {"context": ContextFeeding, "copied": CopiedFeeding, "nothing": NoFeeding}

@@ -1,0 +1,188 @@
+"""Output layers: decoder steps to a distribution over a row's extended vocabulary, and its loss."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from qglight.cores.base import MASKED, at
+from qglight.cores.recurrent.codec import MAX_DISTANCE
+from qglight.cores.recurrent.decoders import Memory, Steps
+from qglight.cores.recurrent.settings import Architecture
+from qglight.cores.recurrent.vocabulary import PAD, Vocabulary
+from qglight.layers import AdditiveAttention, SequenceDropout, attend, mask_scores
+
+Pick = Callable[[Tensor], Tensor]
+
+_INTERROGATIVES = ("what", "which", "who", "whom", "whose", "when", "where", "why", "how")
+
+
+class Mixture(NamedTuple):
+    """P(w) = exp(`writing`) · softmax(`logits`)[w] + the sum of exp(`choices`) where `ids` is w.
+
+    Attributes:
+        logits: [T, V]
+        writing: [T, 1]: the log-weight of the vocabulary.
+        choices: [T, C]: log-weights of single tokens: the source's M positions, then any others.
+        ids: [T, C]: those tokens in the extended vocabulary.
+    """
+
+    logits: Tensor
+    writing: Tensor
+    choices: Tensor
+    ids: Tensor
+
+
+class OutputLayer(nn.Module, ABC):
+    """The readout f(s_t, c_t) that all kinds share. They differ in `mix`."""
+
+    def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        width, self.maxout = settings.words.size, settings.output.readout == "maxout"
+        self.hidden = nn.Linear(2 * settings.size + width * self.maxout, width * (1 + self.maxout))
+        self.projection = None if settings.output.tied else nn.Linear(width, vocabulary.written, bias=False)
+        self.bias = nn.Parameter(torch.zeros(vocabulary.written))
+        self.state_dropout, self.dropout = SequenceDropout(settings.dropout), nn.Dropout(settings.dropout)
+        self.smoothing = settings.output.label_smoothing
+
+    @abstractmethod
+    def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
+        """`pick` takes the T wanted steps out of anything [B, Q, ·]. `table` [V, ·] scores the vocabulary."""
+
+    def table(self, embeddings: Callable[[], Tensor]) -> Tensor:
+        return embeddings() * 0.25 if self.projection is None else self.projection.weight
+
+    def loss(self, steps: Steps, memory: Memory, table: Tensor, targets: Tensor) -> Tensor:
+        """[B]: each question's negative log-likelihood. Padding never reaches the vocabulary's matrix."""
+        rows, columns = (targets != PAD).nonzero(as_tuple=True)
+        real = rows * targets.size(1) + columns
+        steps = steps._replace(state=self.state_dropout(steps.state))
+        mixture = self.mix(steps, memory, table, lambda x: x.flatten(0, 1).index_select(0, real))
+        wanted = targets[rows, columns, None]
+
+        log_probs = mixture.logits.log_softmax(dim=1, dtype=torch.float32)
+        written = mixture.writing + log_probs.gather(1, wanted.clamp(max=len(table) - 1))
+        written = written.masked_fill(wanted >= len(table), MASKED)
+        copied = mixture.choices.masked_fill(mixture.ids != wanted, MASKED).logsumexp(dim=1, keepdim=True)
+        losses = -self._credit(written, copied)[:, 0]
+        if self.smoothing and self.training:
+            losses = (1 - self.smoothing) * losses - self.smoothing * log_probs.mean(dim=1)
+        return losses.new_zeros(len(targets)).index_add(0, rows, losses)
+
+    def log_probs(self, steps: Steps, memory: Memory, table: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-probabilities [B, Q, V + M], and the weight on copying [B, Q]."""
+        logits, writing, choices, ids = self.mix(steps, memory, table, lambda x: x.flatten(0, 1))
+        length, weights = memory.mask.size(1), choices.exp()
+        probs = F.pad(logits.softmax(dim=1, dtype=torch.float32).mul_(writing.exp()), (0, length))
+        shape = steps.state.shape[:2]
+        log_probs = self._join(probs, ids, weights).clamp_(min=1e-37).log_()  # log(0) takes a slow path
+        return log_probs.unflatten(0, shape), weights[:, :length].sum(dim=1).view(shape)
+
+    def _credit(self, written: Tensor, copied: Tensor) -> Tensor:
+        """The log-probability of a reference word, from those of its two routes."""
+        return torch.logaddexp(written, copied)
+
+    def _join(self, probs: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+        return probs.scatter_add_(1, ids, weights)
+
+    def _logits(self, word: Tensor, state: Tensor, context: Tensor, table: Tensor) -> Tensor:
+        if self.maxout:
+            hidden = torch.maximum(*self.hidden(torch.cat([word, state, context], dim=1)).chunk(2, dim=1))
+        else:
+            hidden = self.hidden(torch.cat([state, context], dim=1)).tanh()
+        return F.linear(self.dropout(hidden), table, self.bias)
+
+
+class Pointer(OutputLayer):
+    """See et al. (2017): g = σ(W_c s_t + U_c c_t + b_c), and P = g·P_copy + (1 − g)·P_gen."""
+
+    def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.gate = nn.Linear(2 * settings.size, 1)
+
+    def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
+        word, state, context, scores = map(pick, steps)
+        gate = self.gate(torch.cat([state, context], dim=1)).float()
+        copying = F.logsigmoid(gate) + scores.log_softmax(dim=1)
+        logits = self._logits(word, state, context, table)
+        return Mixture(logits, F.logsigmoid(-gate), copying, pick(_each_step(memory.copies, steps)))
+
+
+class SupervisedSwitch(Pointer):
+    """NQG++ (Zhou et al. 2017): copying is taught only for words outside the vocabulary, and a word that
+    both routes offer gets the better of the two, not their sum."""
+
+    def _credit(self, written: Tensor, copied: Tensor) -> Tensor:
+        return torch.where(written > MASKED, written, copied)
+
+    def _join(self, probs: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+        return torch.maximum(probs, torch.zeros_like(probs).scatter_add_(1, ids, weights))
+
+
+class MaxoutPointer(OutputLayer):
+    """Zhao et al. (2018): a word's copy score is its highest raw score, in one softmax with the vocabulary."""
+
+    def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
+        word, state, context, scores = map(pick, steps)
+        # Each word's highest score goes to its first position, and its other positions get nothing.
+        first = (memory.copies[:, :, None] == memory.copies[:, None]).byte().argmax(dim=2)
+        scores = torch.full_like(scores, MASKED).scatter_reduce(1, pick(_each_step(first, steps)), scores, "amax")
+        logits = self._logits(word, state, context, table)
+        shares = torch.cat([logits.float().logsumexp(dim=1, keepdim=True), scores], dim=1).log_softmax(dim=1)
+        return Mixture(logits, shares[:, :1], shares[:, 1:], pick(_each_step(memory.copies, steps)))
+
+
+class AnswerFocused(OutputLayer):
+    """Sun et al. (2018): a switch among the vocabulary, copying and a list of question words.
+
+    A second attention, which knows each token's distance to the answer, gives the copy distribution and the
+    vocabulary's context. The decoder's own attention feeds the switch and the question words.
+    """
+
+    interrogatives: Tensor
+
+    def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        size, width = settings.size, settings.decoder.attention_size
+        ids = [vocabulary.ids[word] for word in _INTERROGATIVES if vocabulary.ids.get(word, 1e9) < vocabulary.written]
+        # A language without these words gets the commonest words that cannot be copied.
+        ids = ids or list(range(vocabulary.written))[3:12]
+        self.register_buffer("interrogatives", torch.tensor(ids), persistent=False)
+        self.attention = AdditiveAttention(size, size, width)
+        self.distance = nn.Embedding(2 * MAX_DISTANCE + 1, width)
+        nn.init.normal_(self.distance.weight, std=0.1)
+        self.switch = nn.Linear(2 * size, 3)
+        self.question_word = nn.Linear(3 * size, len(ids))
+
+    def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
+        keys = self.attention.keys(memory.states)
+        keys = keys + self.distance(memory.distance).to(keys.dtype)
+        scores = mask_scores(self.attention(steps.state, keys), memory.mask)
+        answer = at(memory.states, (memory.distance == MAX_DISTANCE).byte().argmax(dim=1))
+
+        state, plain = pick(steps.state), pick(steps.context)
+        modes = self.switch(torch.cat([state, plain], dim=1)).float().log_softmax(dim=1)
+        writing, copying, asking = modes.split(1, dim=1)
+        asked = self.question_word(torch.cat([pick(_each_step(answer, steps)), state, plain], dim=1)).float()
+        return Mixture(
+            self._logits(pick(steps.word), state, pick(attend(scores, memory.states)), table),
+            writing,
+            torch.cat([copying + pick(scores).log_softmax(dim=1), asking + asked.log_softmax(dim=1)], dim=1),
+            torch.cat([pick(_each_step(memory.copies, steps)), self.interrogatives.expand(len(state), -1)], dim=1),
+        )
+
+
+def _each_step(rows: Tensor, steps: Steps) -> Tensor:
+    """[B, ·] to [B, Q, ·]"""
+    return rows[:, None].expand(-1, steps.state.size(1), -1)
+
+
+OUTPUTS: dict[str, type[OutputLayer]] = {
+    "pointer": Pointer,
+    "supervised_switch": SupervisedSwitch,
+    "maxout_pointer": MaxoutPointer,
+    "answer_focused": AnswerFocused,
+}

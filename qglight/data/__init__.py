@@ -1,0 +1,1 @@
+"""The DataModule on `datasets`: splits, the feature cache, length buckets and pairs."""

@@ -1,0 +1,8 @@
+"""Auxiliary tasks. A head knows no particular core."""
+
+from qglight.heads.answer_position import AnswerPosition
+from qglight.heads.copied_words import CopiedWords
+from qglight.heads.question_word import QuestionWord
+from qglight.heads.semantic_matching import SemanticMatching
+
+__all__ = ["AnswerPosition", "CopiedWords", "QuestionWord", "SemanticMatching"]

@@ -1,0 +1,60 @@
+"""METEOR 1.5, through the Java program that pycocoevalcap carries."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities import dim_zero_cat
+
+
+class MeteorUnavailable(RuntimeError):
+    """Says in one line why METEOR cannot be had, and how to get it."""
+
+
+def _command() -> list[str]:
+    package, java = find_spec("pycocoevalcap"), shutil.which("java")
+    if not (package and package.submodule_search_locations and java):
+        raise MeteorUnavailable("METEOR is left out: it needs Java on the PATH and `pip install pycocoevalcap`.")
+    jar = Path(next(iter(package.submodule_search_locations))) / "meteor" / "meteor-1.5.jar"
+    return [java, "-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-jar", str(jar)]
+
+
+class Meteor(Metric):
+    """The corpus score with `-l en -norm`. The state is the items themselves, as bytes that ranks can gather."""
+
+    full_state_update = False
+    items: list[Tensor]
+
+    def __init__(self, sync_on_compute: bool = True) -> None:
+        super().__init__(sync_on_compute=sync_on_compute)
+        self.command = _command()
+        self.add_state("items", [], dist_reduce_fx="cat")
+
+    def update(self, predictions: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+        lines = "".join(json.dumps(item) + "\n" for item in zip(predictions, references, strict=True))
+        self.items.append(torch.frombuffer(bytearray(lines.encode()), dtype=torch.uint8).to(self.device))
+
+    def compute(self) -> dict[str, Tensor]:
+        items = [json.loads(line) for line in dim_zero_cat(self.items).cpu().numpy().tobytes().splitlines()]
+        # METEOR wants equally many references for every item. It takes the best, so repeats change nothing.
+        most = max(len(references) for _, references in items)
+        predictions = [prediction for prediction, _ in items]
+        padded = [references[index % len(references)] for _, references in items for index in range(most)]
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, "predictions"), Path(folder, "references")]
+            for file, lines in zip(files, (predictions, padded), strict=True):
+                file.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
+            arguments = [*map(str, files), "-l", "en", "-norm", "-r", str(most)]
+            result = subprocess.run([*self.command, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+        if not (match := re.search(rb"^Final score:\s+(\S+)", result.stdout, re.MULTILINE)):
+            cause = (result.stderr or result.stdout).decode(errors="replace").strip().partition("\n")[0]
+            raise MeteorUnavailable(f"METEOR is left out: Java failed: {cause}")
+        return {"meteor": 100 * torch.tensor(float(match[1]), dtype=torch.float64).nan_to_num()}

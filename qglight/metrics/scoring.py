@@ -1,0 +1,85 @@
+"""The two scoring protocols, and the signature that says how a score came about."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from nltk.tokenize import TreebankWordTokenizer
+from torchmetrics import Metric
+
+from qglight.errors import require
+from qglight.metrics.meteor import Meteor, MeteorUnavailable
+from qglight.metrics.overlap import Bleu, RougeL
+from qglight.text.words import key
+
+log = logging.getLogger(__name__)
+
+Protocol = Literal["single", "grouped"]
+
+LABELS = {
+    "bleu1": "BLEU-1",
+    "bleu2": "BLEU-2",
+    "bleu3": "BLEU-3",
+    "bleu4": "BLEU-4",
+    "rouge_l": "ROUGE-L",
+    "meteor": "METEOR",
+    "length_ratio": "Length ratio",
+}
+
+_TREEBANK = TreebankWordTokenizer()
+
+
+def tokenize(text: str) -> str:
+    """Lower case and Penn Treebank tokens, with curly quotation marks read as straight ones."""
+    return " ".join(_TREEBANK.tokenize(key(text)))
+
+
+def score(
+    predictions: Sequence[str],
+    references: Sequence[str],
+    sources: Sequence[str] | None = None,
+    *,
+    protocol: Protocol = "single",
+    tokenized: bool = False,
+    meteor: bool = True,
+) -> dict[str, Any]:
+    """Return the scores in `LABELS`, from 0 to 100, and a "signature". METEOR is None if it cannot be had.
+
+    Under "single" each row is an item. Under "grouped" the rows with one source are one item, with all their
+    references and the first row's prediction.
+    """
+    require(len(predictions) == len(references), f"{len(predictions)} predictions, but {len(references)} references")
+    require(predictions, "there is nothing to score")
+    groups: Sequence[object] = range(len(predictions))
+    if protocol == "grouped":
+        require(sources is not None, "the grouped protocol needs each row's source sentence: pass --sources FILE")
+        groups = [" ".join(source.split()) for source in sources or ()]
+        require(len(groups) == len(predictions), f"{len(predictions)} predictions, but {len(groups)} sources")
+
+    prepare = (lambda text: " ".join(text.lower().split())) if tokenized else tokenize
+    items: dict[object, tuple[str, list[str]]] = {}
+    for group, prediction, reference in zip(groups, predictions, references, strict=True):
+        items.setdefault(group, (prepare(prediction), []))[1].append(prepare(reference))
+    written, wanted = zip(*items.values(), strict=True)
+
+    def measure(metric: Metric) -> dict[str, float]:
+        metric.update(written, wanted)
+        return {name: value.item() for name, value in metric.compute().items()}
+
+    scores: dict[str, Any] = dict.fromkeys(LABELS)
+    scores |= measure(Bleu(sync_on_compute=False)) | measure(RougeL(sync_on_compute=False))
+    try:
+        scores |= measure(Meteor(sync_on_compute=False)) if meteor else {}
+    except MeteorUnavailable as error:
+        log.warning(error)
+    digest = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()[:8]
+    tokens = "given" if tokenized else "treebank"
+    signature = f"protocol:{protocol}|items:{len(items)}|refs:{digest}|case:lower|tok:{tokens}|smooth:none|v:1"
+    return scores | {"signature": signature}
+
+
+def format_scores(scores: dict[str, Any]) -> str:
+    lines = [f"{label:<13}{scores[name]:6.2f}" for name, label in LABELS.items() if scores[name] is not None]
+    return "\n".join([*lines, scores["signature"]])

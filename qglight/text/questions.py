@@ -1,0 +1,32 @@
+"""What can be told about an English question from its words."""
+
+import re
+from collections.abc import Iterable
+
+from spacy.lang.en.stop_words import STOP_WORDS
+
+from qglight.text.words import key
+
+QUESTION_WORDS = ("what", "which", "who", "when", "where", "why", "how many", "how", "other")
+
+_ASKING = re.compile(r"\b(how (?:many|much)|what|which|who|whom|whose|when|where|why|how)\b")
+_SAME = {"whom": "who", "whose": "who", "how much": "how many"}
+
+
+def question_word(question: str) -> str:
+    """The question's first interrogative, as one of `QUESTION_WORDS`."""
+    match = _ASKING.search(" ".join(question.lower().split()))
+    return _SAME.get(match[1], match[1]) if match else "other"
+
+
+def content_words(words: Iterable[str]) -> set[str]:
+    return {word for word in map(key, words) if word not in STOP_WORDS and any(map(str.isalnum, word))}
+
+
+def plain_words(text: str) -> list[str]:
+    return re.findall(r"\w+", key(text))
+
+
+def contains_answer(question: str, answer: str) -> bool:
+    words = " ".join(plain_words(answer))
+    return bool(words) and f" {words} " in f" {' '.join(plain_words(question))} "
