@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from qglight.errors import InputError
+import yaml
+
+from qglight.errors import InputError, require
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -35,21 +37,51 @@ def read_lines(path: Path) -> list[str]:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a draft path to fill with a file or a folder. It becomes `path` only if the block succeeds."""
+    """Yield a draft path to fill with a file or a folder. It becomes `path` only if the block succeeds.
+
+    No system call swaps one full folder for another, so a folder that exists is replaced a file at a time.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         yield draft
-        for file in draft.iterdir() if draft.is_dir() else [draft]:
+        files = [file for file in (draft, *draft.rglob("*")) if file.is_file()]
+        for file in files:
             with file.open("rb+") as stream:
                 os.fsync(stream.fileno())
-        draft.replace(path)
+        if draft.is_dir() and path.is_dir():
+            for file in files:
+                target = path / file.relative_to(draft)
+                target.parent.mkdir(exist_ok=True)
+                file.replace(target)
+        else:
+            draft.replace(path)
     except OSError as error:
+        if error.filename and draft.name not in str(error.filename):
+            raise
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)
         draft.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> Any:
+    with reading(path) as stream:
+        try:
+            return json.load(stream)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is not valid JSON: {error}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    with reading(path) as stream:
+        try:
+            settings = yaml.safe_load(stream) or {}
+        except yaml.YAMLError as error:
+            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    require(isinstance(settings, dict), f"{path} should hold settings, as in `name: value`")
+    return settings
 
 
 def write_text(path: Path, text: str) -> None:
@@ -63,3 +95,11 @@ def write_json(path: Path, value: Any) -> None:
 
 def json_line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False) + "\n"
+
+
+def as_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text."""
+    risky = isinstance(value, str) and (
+        value[:1] in ("\t", "\r") or value.lstrip()[:1] in ("=", "+", "-", "@")
+    )
+    return f"'{value}" if risky else value

@@ -1,14 +1,42 @@
 """What this machine computes best on."""
 
+import ctypes
+import platform
+
 import torch
 
+from qglight.errors import InputError
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator() if torch.accelerator.is_available() else torch.device("cpu")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The device called `name`, or else the best one."""
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from error
 
 
 def has_bf16(device_type: str) -> bool:
     """Whether bf16 is native. Where it is emulated, it is slower than fp32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device_type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return (
+        device_type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+    )
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from returning each large tensor's pages to the kernel, only to fault them in a step later.
+
+    It holds for the whole process, so the commands call it and the library does not.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)

@@ -24,7 +24,9 @@ class BiRNN(nn.Module):
     each row reversed within its own length, so that padding comes last in both.
     """
 
-    def __init__(self, inputs: int, size: int, layers: int = 1, cell: str = "lstm", dropout: float = 0.0) -> None:
+    def __init__(
+        self, inputs: int, size: int, layers: int = 1, cell: str = "lstm", dropout: float = 0.0
+    ) -> None:
         super().__init__()
         widths = [inputs] + [size] * (layers - 1)
         self.forwards = nn.ModuleList(RNNS[cell](width, size // 2) for width in widths)
@@ -43,7 +45,9 @@ class BiRNN(nn.Module):
 
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
             inputs = (self.dropout(states) if depth else states).transpose(0, 1).contiguous()
-            states = torch.cat([forwards(inputs)[0], reverse(backwards(reverse(inputs))[0])], dim=2).transpose(0, 1)
+            states = torch.cat(
+                [forwards(inputs)[0], reverse(backwards(reverse(inputs))[0])], dim=2
+            ).transpose(0, 1)
         return states.contiguous()
 
 

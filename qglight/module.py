@@ -1,6 +1,7 @@
 """The LightningModule: the core's loss plus each head's, weighted."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -51,12 +52,16 @@ class QuestionModel(LightningModule):
         self.written: Written = []  # by the last validation or test, in the rows' order
         self._pending: dict[int, tuple[Example, Question]] = {}
 
+    def build(self, examples: Iterable[Example]) -> None:
+        """Make the core, whose vocabulary may depend on the training examples, and then the heads."""
+        self.core = self.blueprint.build(examples)
+        for head in self.heads.values():
+            head.build(self.core.sizes)
+
     def setup(self, stage: str) -> None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]
         if not hasattr(self, "core"):
-            self.core = self.blueprint.build(data.examples.get("train", ()))
-            for head in self.heads.values():
-                head.build(self.core.sizes)
+            self.build(data.examples["train"])
         data.codec = self.core.codec
 
     def forward(self, batch: Batch) -> dict[str, Tensor | float]:
@@ -92,13 +97,18 @@ class QuestionModel(LightningModule):
         )
 
     def configure_gradient_clipping(
-        self, optimizer: Any, gradient_clip_val: float | None = None, gradient_clip_algorithm: str | None = None
+        self,
+        optimizer: Any,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
     ) -> None:
         """Lightning's own clipping refuses a fused optimiser under mixed precision."""
         if gradient_clip_val and gradient_clip_algorithm == "value":
             nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
             gradient_clip_val = None
-        if not nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val or torch.inf, foreach=True).isfinite():
+        if not nn.utils.clip_grad_norm_(
+            self.parameters(), gradient_clip_val or torch.inf, foreach=True
+        ).isfinite():
             raise self._diverged("the gradient")
 
     def _diverged(self, what: str) -> InputError:

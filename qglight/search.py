@@ -77,7 +77,11 @@ def beam_search(stepper: Stepper, decoding: Decoding, count: int = 1) -> list[li
             finished[rows[row]].sort(key=lambda hypothesis: -hypothesis.score)
 
         totals, order = totals.masked_fill(ends, -torch.inf).sort(dim=1, descending=True, stable=True)
-        totals, parents, tokens = totals[:, :beam], parents.gather(1, order[:, :beam]), tokens.gather(1, order[:, :beam])
+        totals, parents, tokens = (
+            totals[:, :beam],
+            parents.gather(1, order[:, :beam]),
+            tokens.gather(1, order[:, :beam]),
+        )
         history = torch.cat([history.take_along_dim(parents[:, :, None], 1), tokens[:, :, None]], dim=2)
 
         leaders = (totals[:, 0] / divisor).tolist()

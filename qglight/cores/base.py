@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
@@ -155,13 +156,13 @@ class Core(nn.Module, ABC):
         """Write a question for the example, and show how."""
 
     @abstractmethod
-    def describe(self) -> dict[str, Any]:
-        """Everything but the weights, as JSON."""
+    def save(self, folder: Path, half: bool = False) -> dict[str, Any]:
+        """Write the weights into `folder`, in 16 bits if `half`, and return everything else as JSON."""
 
     @classmethod
     @abstractmethod
-    def restore(cls, description: dict[str, Any]) -> Self:
-        """The core that `describe` described, ready for its weights."""
+    def load(cls, folder: Path, description: dict[str, Any]) -> Self:
+        """The core that `save` stored and described."""
 
     @property
     def device(self) -> torch.device:
@@ -174,7 +175,9 @@ class Core(nn.Module, ABC):
     def write(self, batch: Batch, decoding: Decoding, count: int = 1) -> list[list[Question]]:
         """Each row's `count` best distinct questions."""
         written = []
-        for example, found in zip(batch.examples, beam_search(self.start(batch), decoding, count), strict=True):
+        for example, found in zip(
+            batch.examples, beam_search(self.start(batch), decoding, count), strict=True
+        ):
             scores: dict[str, float] = {}
             for hypothesis in found:
                 if len(scores) < count:

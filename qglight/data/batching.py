@@ -26,7 +26,9 @@ class Shard:
 
     def take(self, batches: list[np.ndarray]) -> list[np.ndarray]:
         """Every `size`th batch. The list wraps around if it must, since ranks need equally many."""
-        return [batches[(self.rank + self.size * step) % len(batches)] for step in range(self.count(len(batches)))]
+        return [
+            batches[(self.rank + self.size * step) % len(batches)] for step in range(self.count(len(batches)))
+        ]
 
     def count(self, batches: int) -> int:
         return -(-batches // self.size)
@@ -42,7 +44,13 @@ class TrainingBatches:
     """
 
     def __init__(
-        self, lengths: np.ndarray, groups: np.ndarray | None, batch_size: int, seed: int, shard: Shard, done: int
+        self,
+        lengths: np.ndarray,
+        groups: np.ndarray | None,
+        batch_size: int,
+        seed: int,
+        shard: Shard,
+        done: int,
     ) -> None:
         self.lengths, self.groups, self.seed, self.shard = lengths, groups, seed, shard
         self.steps = shard.count(-(-len(lengths) // batch_size))
@@ -62,7 +70,10 @@ class TrainingBatches:
         batches = [batch for batch in np.array_split(self._order(rng), count) if len(batch)]
         batches = [batches[index] for index in rng.permutation(len(batches))]
         seeds = rng.integers(2**63, size=(self.shard.size, self.steps))[self.shard.rank]
-        mine = [Draw(batch.tolist(), int(seed)) for batch, seed in zip(self.shard.take(batches), seeds, strict=True)]
+        mine = [
+            Draw(batch.tolist(), int(seed))
+            for batch, seed in zip(self.shard.take(batches), seeds, strict=True)
+        ]
         yield from mine[self.resumed_at[1] if self.epoch == self.resumed_at[0] else 0 :]
 
     def _order(self, rng: np.random.Generator) -> np.ndarray:

@@ -2,16 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
 
 from datasets import Dataset, Features, List, Value
 from datasets.arrow_writer import ArrowWriter
-from tqdm import tqdm
+from filelock import FileLock
 
 from qglight.files import atomic
+from qglight.progress import progress
 from qglight.text.annotate import Annotator
 from qglight.text.example import Example
 from qglight.text.rows import Row
@@ -58,10 +59,15 @@ def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, lab
     The key is ours because the one `datasets` derives sees neither a changed file nor a changed function.
     """
     path = folder / f"{digest(rows, annotator.signature)}.arrow"
-    if not path.exists():
-        with atomic(path) as draft, ArrowWriter(features=_FEATURES, path=str(draft)) as writer:
-            progress = tqdm(annotator.examples(rows), f"Features ({label})", len(rows), unit="row", delay=1)
-            for example in progress:
-                writer.write({name: getattr(example, name) for name in _FEATURES})
-            writer.finalize()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
+        if not path.exists():
+            _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
     return Examples(path)
+
+
+def _write(examples: Iterable[Example], path: Path) -> None:
+    with atomic(path) as draft, ArrowWriter(features=_FEATURES, path=str(draft)) as writer:
+        for example in examples:
+            writer.write({name: getattr(example, name) for name in _FEATURES})
+        writer.finalize()

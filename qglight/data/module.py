@@ -95,7 +95,9 @@ class QuestionData(LightningDataModule):
         elif "train" not in self.examples:
             splits = self.plan.rows()
             train = self._sample(splits["train"])
-            log.info(f"Rows: {len(train):,} train, {len(splits['val']):,} validation, {len(splits['test']):,} test")
+            log.info(
+                f"Rows: {len(train):,} train, {len(splits['val']):,} validation, {len(splits['test']):,} test"
+            )
             self.test_digest = cache.digest(splits["test"])
             self._annotate(train=train, val=splits["val"])
 
@@ -104,7 +106,9 @@ class QuestionData(LightningDataModule):
             return rows
         # Whole contexts are drawn, so that rows which share a sentence stay as common as they were.
         contexts = list(dict.fromkeys(row.context for row in rows))
-        place = dict(zip(contexts, np.random.default_rng(self.plan.seed).permutation(len(contexts)), strict=True))
+        place = dict(
+            zip(contexts, np.random.default_rng(self.plan.seed).permutation(len(contexts)), strict=True)
+        )
         return sorted(rows, key=lambda row: place[row.context])[: self.max_train_rows]
 
     def _annotate(self, **splits: list[Row]) -> None:
@@ -128,7 +132,9 @@ class QuestionData(LightningDataModule):
         return self._evaluation_loader(self.examples["test"])
 
     def _evaluation_loader(self, examples: Examples) -> DataLoader[Batch]:
-        return self._loader(examples, evaluation_batches(_lengths(examples), self.eval_batch_size, self._shard))
+        return self._loader(
+            examples, evaluation_batches(_lengths(examples), self.eval_batch_size, self._shard)
+        )
 
     def _loader(self, examples: Examples, draws: Iterable[Draw]) -> DataLoader[Batch]:
         assert self.codec is not None
@@ -145,7 +151,9 @@ class QuestionData(LightningDataModule):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         processes = state_dict["processes"]
-        require(processes == self._shard.size, f"this run used {processes} devices and must resume on as many")
+        require(
+            processes == self._shard.size, f"this run used {processes} devices and must resume on as many"
+        )
         self._batches_done = state_dict["batches_done"]
 
 
@@ -161,7 +169,9 @@ class _Batches(Dataset[Batch]):
 
 def _lengths(examples: Examples) -> np.ndarray:
     table = examples.dataset.data
-    return np.stack([pc.list_value_length(table[name]).to_numpy() for name in ("starts", "question_words")], 1)
+    return np.stack(
+        [pc.list_value_length(table[name]).to_numpy() for name in ("starts", "question_words")], 1
+    )
 
 
 def _given(**values: str | None) -> dict[str, str]:

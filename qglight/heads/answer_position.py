@@ -29,7 +29,10 @@ class AnswerPosition(Head):
     def build(self, sizes: Sizes) -> None:
         size = self.size
         self.source, self.question = nn.Linear(sizes.source, size), nn.Linear(sizes.question, size)
-        self.to_question, self.to_source = AdditiveAttention(size, size, size), AdditiveAttention(size, size, size)
+        self.to_question, self.to_source = (
+            AdditiveAttention(size, size, size),
+            AdditiveAttention(size, size, size),
+        )
         self.merge = nn.Sequential(nn.Linear(3 * size, size), nn.Tanh(), nn.Linear(size, size))
         self.first_model, self.last_model = BiRNN(size, size, self.layers), BiRNN(size, size, self.layers)
         self.first, self.last = nn.Linear(2 * size, 1, bias=False), nn.Linear(2 * size, 1, bias=False)
@@ -49,7 +52,10 @@ class AnswerPosition(Head):
 
         m1 = self.first_model(self.merge(torch.cat([source, aware_source, pooled], dim=2)), mask)
         m2 = self.last_model(m1, mask)
-        ends = [self.first(torch.cat([aware_source, m1], dim=2)), self.last(torch.cat([aware_source, m2], dim=2))]
+        ends = [
+            self.first(torch.cat([aware_source, m1], dim=2)),
+            self.last(torch.cat([aware_source, m2], dim=2)),
+        ]
         logits = torch.cat(ends, dim=2).float().masked_fill(~mask[:, :, None], MASKED)  # [B, M, 2]
 
         loss = F.cross_entropy(logits, encoding.answer, reduction="sum") / len(batch)

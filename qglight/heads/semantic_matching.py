@@ -60,8 +60,12 @@ class SemanticMatching(Head):
         others = getattr(batch.pairs, self.negatives)
         logits = torch.stack(  # [classifier, matched or not, B]
             [
-                self.other_question(sentence.expand(2, -1, -1), torch.stack([question, question[others[:, 0]]])),
-                self.other_sentence(torch.stack([sentence, sentence[others[:, 1]]]), question.expand(2, -1, -1)),
+                self.other_question(
+                    sentence.expand(2, -1, -1), torch.stack([question, question[others[:, 0]]])
+                ),
+                self.other_sentence(
+                    torch.stack([sentence, sentence[others[:, 1]]]), question.expand(2, -1, -1)
+                ),
             ]
         )
         margins = logits * logits.new_tensor([1, -1])[:, None]

@@ -22,7 +22,9 @@ class MeteorUnavailable(RuntimeError):
 def _command() -> list[str]:
     package, java = find_spec("pycocoevalcap"), shutil.which("java")
     if not (package and package.submodule_search_locations and java):
-        raise MeteorUnavailable("METEOR is left out: it needs Java on the PATH and `pip install pycocoevalcap`.")
+        raise MeteorUnavailable(
+            "METEOR is left out: it needs Java on the PATH and `pip install pycocoevalcap`."
+        )
     jar = Path(next(iter(package.submodule_search_locations))) / "meteor" / "meteor-1.5.jar"
     return [java, "-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-jar", str(jar)]
 
@@ -53,7 +55,9 @@ class Meteor(Metric):
             for file, lines in zip(files, (predictions, padded), strict=True):
                 file.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
             arguments = [*map(str, files), "-l", "en", "-norm", "-r", str(most)]
-            result = subprocess.run([*self.command, *arguments], capture_output=True, stdin=subprocess.DEVNULL)
+            result = subprocess.run(
+                [*self.command, *arguments], capture_output=True, stdin=subprocess.DEVNULL
+            )
         if not (match := re.search(rb"^Final score:\s+(\S+)", result.stdout, re.MULTILINE)):
             cause = (result.stderr or result.stdout).decode(errors="replace").strip().partition("\n")[0]
             raise MeteorUnavailable(f"METEOR is left out: Java failed: {cause}")

@@ -36,6 +36,41 @@ def tokenize(text: str) -> str:
     return " ".join(_TREEBANK.tokenize(key(text)))
 
 
+def items_of(
+    predictions: Sequence[str],
+    references: Sequence[str],
+    sources: Sequence[str] | None,
+    protocol: Protocol,
+    tokenized: bool = False,
+) -> dict[int, tuple[str, list[str]]]:
+    """Each item's tokenised prediction and references, by its first row.
+
+    Under "single" each row is an item. Under "grouped" the rows with one source are one item, with all their
+    references and the first row's prediction.
+    """
+    require(
+        len(predictions) == len(references),
+        f"{len(predictions)} predictions, but {len(references)} references",
+    )
+    require(predictions, "there is nothing to score")
+    groups: Sequence[object] = range(len(predictions))
+    if protocol == "grouped":
+        require(
+            sources is not None, "the grouped protocol needs each row's source sentence: pass --sources FILE"
+        )
+        groups = [" ".join(source.split()) for source in sources or ()]
+        require(len(groups) == len(predictions), f"{len(predictions)} predictions, but {len(groups)} sources")
+
+    prepare = (lambda text: " ".join(text.lower().split())) if tokenized else tokenize
+    items: dict[int, tuple[str, list[str]]] = {}
+    firsts: dict[object, int] = {}
+    for row, group in enumerate(groups):
+        items.setdefault(firsts.setdefault(group, row), (prepare(predictions[row]), []))[1].append(
+            prepare(references[row])
+        )
+    return items
+
+
 def score(
     predictions: Sequence[str],
     references: Sequence[str],
@@ -45,23 +80,8 @@ def score(
     tokenized: bool = False,
     meteor: bool = True,
 ) -> dict[str, Any]:
-    """Return the scores in `LABELS`, from 0 to 100, and a "signature". METEOR is None if it cannot be had.
-
-    Under "single" each row is an item. Under "grouped" the rows with one source are one item, with all their
-    references and the first row's prediction.
-    """
-    require(len(predictions) == len(references), f"{len(predictions)} predictions, but {len(references)} references")
-    require(predictions, "there is nothing to score")
-    groups: Sequence[object] = range(len(predictions))
-    if protocol == "grouped":
-        require(sources is not None, "the grouped protocol needs each row's source sentence: pass --sources FILE")
-        groups = [" ".join(source.split()) for source in sources or ()]
-        require(len(groups) == len(predictions), f"{len(predictions)} predictions, but {len(groups)} sources")
-
-    prepare = (lambda text: " ".join(text.lower().split())) if tokenized else tokenize
-    items: dict[object, tuple[str, list[str]]] = {}
-    for group, prediction, reference in zip(groups, predictions, references, strict=True):
-        items.setdefault(group, (prepare(prediction), []))[1].append(prepare(reference))
+    """Return the scores in `LABELS`, from 0 to 100, and a "signature". METEOR is None if it cannot be had."""
+    items = items_of(predictions, references, sources, protocol, tokenized)
     written, wanted = zip(*items.values(), strict=True)
 
     def measure(metric: Metric) -> dict[str, float]:
@@ -76,7 +96,9 @@ def score(
         log.warning(error)
     digest = hashlib.sha256(json.dumps(wanted).encode()).hexdigest()[:8]
     tokens = "given" if tokenized else "treebank"
-    signature = f"protocol:{protocol}|items:{len(items)}|refs:{digest}|case:lower|tok:{tokens}|smooth:none|v:1"
+    signature = (
+        f"protocol:{protocol}|items:{len(items)}|refs:{digest}|case:lower|tok:{tokens}|smooth:none|v:1"
+    )
     return scores | {"signature": signature}
 
 

@@ -107,7 +107,9 @@ class Annotator:
         answer = overlapping(document.starts, document.ends, row.answer_start, answer_end)
         opening = document.sentences[bisect_right(document.sentences, answer.start) - 1]
         closing = document.sentences[bisect_left(document.sentences, answer.stop)]
-        wanted = range(max(opening - self.source.before, 0), min(closing + self.source.after, len(document.ends)))
+        wanted = range(
+            max(opening - self.source.before, 0), min(closing + self.source.after, len(document.ends))
+        )
         window = _window(wanted, answer, self.source.max_tokens)
 
         keep = slice(window.start, window.stop)

@@ -24,7 +24,9 @@ def marco_row(record: Mapping[str, Any], number: int, *, questions: bool) -> Row
     identifier = str(record.get("query_id", number))
     passages = record["passages"]
     if isinstance(passages, Mapping):  # the hub stores parallel lists, the original files a list of objects
-        passages = [dict(zip(passages, values, strict=True)) for values in zip(*passages.values(), strict=True)]
+        passages = [
+            dict(zip(passages, values, strict=True)) for values in zip(*passages.values(), strict=True)
+        ]
     selected = [passage["passage_text"] for passage in passages if passage.get("is_selected")]
     answers = [text for answer in record.get("answers") or [] if (text := answer.strip().rstrip(". "))]
 
@@ -59,7 +61,9 @@ def nqg_rows(source: Path) -> Iterator[Row | Rejected]:
             yield Rejected(str(number), "the question is empty" if "B" in bio else "no answer is marked")
         else:
             words = [_TREEBANK.get(word, word) for word in words]
-            words = [word.capitalize() if tag == "UP" else word for word, tag in zip(words, case, strict=True)]
+            words = [
+                word.capitalize() if tag == "UP" else word for word, tag in zip(words, case, strict=True)
+            ]
             first = last = bio.index("B")
             while bio[last + 1 : last + 2] == ["I"]:
                 last += 1

@@ -49,7 +49,9 @@ def jsonl_records(path: Path) -> Iterator[Any]:
                 yield from _flatten(json.loads(line, parse_float=str))
             except json.JSONDecodeError as error:
                 if number == 1 and line.strip() in ("[", "{"):
-                    raise InputError(f"{path} holds one JSON document, not one a line: name it .json") from error
+                    raise InputError(
+                        f"{path} holds one JSON document, not one a line: name it .json"
+                    ) from error
                 yield Unreadable("the line is not valid JSON")
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from qglight.errors import InputError
-from qglight.files import ASSETS
+from qglight.errors import InputError, require
+from qglight.files import ASSETS, read_lines
 from qglight.text import corpora, formats
 from qglight.text.hub import HubSet
 from qglight.text.rows import Columns, Rejected, Row, make_row
@@ -27,7 +27,7 @@ def read_rows(
     source: str, names: Mapping[str, str] | None = None, *, questions: bool
 ) -> Iterator[Row | Rejected]:
     """Yield one item for every record of a file or hub set. With `questions`, a row must have one."""
-    path = ASSETS / "sample.json" if source == SAMPLE else Path(source).expanduser()
+    path = ASSETS / "sample.jsonl" if source == SAMPLE else Path(source).expanduser()
     columns = Columns(names)
     if path.name.endswith(corpora.NQG_SUFFIX):
         return corpora.nqg_rows(path)
@@ -83,3 +83,19 @@ def _rows(records: Iterable[Any], columns: Columns, questions: bool) -> Iterator
         else:
             unanswerable = {"answer": []} if record.get("is_impossible") is True else {}
             yield make_row(columns.rename(record) | unanswerable, number, questions=questions)
+
+
+def read_texts(path: Path, *fields: str) -> list[str]:
+    """One text a line. From JSON lines, the first of `fields` that each record has."""
+    if formats.suffix(path) != ".jsonl":
+        require(
+            formats.suffix(path) not in (".json", ".csv", ".parquet"),
+            f"{path}: give one text a line, or .jsonl",
+        )
+        return read_lines(path)
+    texts = []
+    for number, record in enumerate(formats.jsonl_records(path), 1):
+        found = [record[name] for name in fields if isinstance(record, Mapping) and name in record]
+        require(found, f"{path}, row {number}: not an object with a {' or '.join(map(repr, fields))} field")
+        texts.append("" if found[0] is None else str(found[0]))
+    return texts

@@ -9,8 +9,7 @@ from qglight.text.words import key
 _JOINS_LEFT = {*"?,.!;:%)]}-–/…", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
 _JOINS_RIGHT = set("([{$€£¥#¿¡-–/„«")
 _FUNCTION_WORDS = frozenset(
-    "a an the and or of in on at to for by with from as is are was were be do does did has have had it its "
-    "this that these those he she they his her their what which who when where why how".split()
+    ["a", "an", "the", "and", "or", "of", "in", "on", "at", "to", "for", "by", "with", "from", "as", "is", "are", "was", "were", "be", "do", "does", "did", "has", "have", "had", "it", "its", "this", "that", "these", "those", "he", "she", "they", "his", "her", "their", "what", "which", "who", "when", "where", "why", "how"]
 )
 
 
@@ -66,7 +65,9 @@ def _align(keys: list[str], source: list[str]) -> list[_Piece]:
     return pieces
 
 
-def _spell(at: int, piece: _Piece, words: list[str], example: Example, usual: Callable[[str], str | None]) -> str:
+def _spell(
+    at: int, piece: _Piece, words: list[str], example: Example, usual: Callable[[str], str | None]
+) -> str:
     """The source's spelling of token `at`, less a capital that it has only because of where it stands."""
     word, token = words[at], key(words[at])
     if token in _FUNCTION_WORDS and len(piece.keys) == 1 and not _is_acronym(word, words):

@@ -94,7 +94,9 @@ class WordCodec(Codec):
                 example.starts,
                 example.ends,
             )
-            question = [extended.get(word) or self._written_id(word) for word in map(key, example.question_words)]
+            question = [
+                extended.get(word) or self._written_id(word) for word in map(key, example.question_words)
+            ]
             targets[row, : len(question) + 1] = [*question, END]
 
         columns = torch.from_numpy(source)

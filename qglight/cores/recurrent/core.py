@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -21,6 +22,8 @@ from qglight.layers import SequenceDropout
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.settings import from_json
 from qglight.text.example import Example
+
+_WEIGHTS = "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,9 @@ class RecurrentCore(Core):
 
     def memory(self, source: Encoding, tensors: WordTensors) -> Memory:
         keys = self.decoder.attention.keys(source.states)
-        return Memory(source.states, keys, source.mask, tensors.words, tensors.copies, tensors.feature("distance"))
+        return Memory(
+            source.states, keys, source.mask, tensors.words, tensors.copies, tensors.feature("distance")
+        )
 
     def known(self, tokens: Tensor, source_words: Tensor) -> Tensor:
         """Ids in the extended vocabulary [B, Q] as ids of known words: a copied word is read as in the source."""
@@ -96,12 +101,20 @@ class RecurrentCore(Core):
             copying.append(stepper.copying.item())
         return Trace(example.words, self.codec.keys(tokens, example), attention, copying)
 
-    def describe(self) -> dict[str, Any]:
+    def save(self, folder: Path, half: bool = False) -> dict[str, Any]:
+        weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        if half:
+            weights = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
+        (folder / _WEIGHTS).write_bytes(safetensors.torch.save(weights))
         return {"architecture": asdict(self.settings), "vocabulary": asdict(self.codec.vocabulary)}
 
     @classmethod
-    def restore(cls, description: dict[str, Any]) -> Self:
-        return cls(from_json(Architecture, description["architecture"]), Vocabulary(**description["vocabulary"]))
+    def load(cls, folder: Path, description: dict[str, Any]) -> Self:
+        core = cls(
+            from_json(Architecture, description["architecture"]), Vocabulary(**description["vocabulary"])
+        )
+        core.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS))
+        return core
 
 
 class RecurrentStepper(Stepper):
@@ -132,6 +145,8 @@ class RecurrentStepper(Stepper):
     def select(self, rows: Tensor | None, parents: Tensor) -> None:
         kept = torch.arange(len(parents), device=parents.device) if rows is None else rows
         chosen = (kept[:, None] * self.carry[0].size(1) + parents).flatten()
-        self.carry = tuple(part.flatten(0, 1).index_select(0, chosen).unflatten(0, parents.shape) for part in self.carry)
+        self.carry = tuple(
+            part.flatten(0, 1).index_select(0, chosen).unflatten(0, parents.shape) for part in self.carry
+        )
         if rows is not None:
             self.memory = Memory(*(part.index_select(0, rows) for part in self.memory))

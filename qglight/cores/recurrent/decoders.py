@@ -43,7 +43,11 @@ class AttentiveDecoder(nn.Module, ABC):
         size, decoder = settings.size, settings.decoder
         self.cell_states = 2 if settings.cell == "lstm" else 1
         additive = decoder.attention == "additive"
-        self.attention = AdditiveAttention(size, size, decoder.attention_size) if additive else BilinearAttention(size, size)
+        self.attention = (
+            AdditiveAttention(size, size, decoder.attention_size)
+            if additive
+            else BilinearAttention(size, size)
+        )
 
     @abstractmethod
     def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
@@ -111,7 +115,9 @@ class NoFeeding(AttentiveDecoder):
         flat, weights = inputs.flatten(0, 1), self.rnn.all_weights[0]
         state = [part.flatten(0, 1) for part in carry]
         if self.cell_states == 2:
-            return tuple(part.unflatten(0, inputs.shape[:2]) for part in torch.lstm_cell(flat, state, *weights))
+            return tuple(
+                part.unflatten(0, inputs.shape[:2]) for part in torch.lstm_cell(flat, state, *weights)
+            )
         return (torch.gru_cell(flat, state[0], *weights).unflatten(0, inputs.shape[:2]),)
 
 
@@ -151,4 +157,8 @@ class CopiedFeeding(NoFeeding):
         return for_next * F.pad(here[:, :, :-1], (1, 0)) + for_used * used
 
 
-DECODERS: dict[str, type[AttentiveDecoder]] = {"context": ContextFeeding, "copied": CopiedFeeding, "nothing": NoFeeding}
+DECODERS: dict[str, type[AttentiveDecoder]] = {
+    "context": ContextFeeding,
+    "copied": CopiedFeeding,
+    "nothing": NoFeeding,
+}

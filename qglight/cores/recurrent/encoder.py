@@ -30,7 +30,9 @@ class SourceEncoder(nn.Module):
         super().__init__()
         encoder, size = settings.encoder, settings.size
         self.names = encoder.features
-        self.features = nn.ModuleList(nn.Embedding(codec.values(name), encoder.feature_size) for name in self.names)
+        self.features = nn.ModuleList(
+            nn.Embedding(codec.values(name), encoder.feature_size) for name in self.names
+        )
         inputs = settings.words.size + len(self.names) * encoder.feature_size
         self.rnn = BiRNN(inputs, size, encoder.layers, settings.cell, settings.dropout)
         self.self_attention = GatedSelfAttention(size) if encoder.self_attention else None

@@ -129,7 +129,9 @@ class MaxoutPointer(OutputLayer):
         word, state, context, scores = map(pick, steps)
         # Each word's highest score goes to its first position, and its other positions get nothing.
         first = (memory.copies[:, :, None] == memory.copies[:, None]).byte().argmax(dim=2)
-        scores = torch.full_like(scores, MASKED).scatter_reduce(1, pick(_each_step(first, steps)), scores, "amax")
+        scores = torch.full_like(scores, MASKED).scatter_reduce(
+            1, pick(_each_step(first, steps)), scores, "amax"
+        )
         logits = self._logits(word, state, context, table)
         shares = torch.cat([logits.float().logsumexp(dim=1, keepdim=True), scores], dim=1).log_softmax(dim=1)
         return Mixture(logits, shares[:, :1], shares[:, 1:], pick(_each_step(memory.copies, steps)))
@@ -147,7 +149,11 @@ class AnswerFocused(OutputLayer):
     def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         size, width = settings.size, settings.decoder.attention_size
-        ids = [vocabulary.ids[word] for word in _INTERROGATIVES if vocabulary.ids.get(word, 1e9) < vocabulary.written]
+        ids = [
+            vocabulary.ids[word]
+            for word in _INTERROGATIVES
+            if vocabulary.ids.get(word, 1e9) < vocabulary.written
+        ]
         # A language without these words gets the commonest words that cannot be copied.
         ids = ids or list(range(vocabulary.written))[3:12]
         self.register_buffer("interrogatives", torch.tensor(ids), persistent=False)
@@ -171,7 +177,9 @@ class AnswerFocused(OutputLayer):
             self._logits(pick(steps.word), state, pick(attend(scores, memory.states)), table),
             writing,
             torch.cat([copying + pick(scores).log_softmax(dim=1), asking + asked.log_softmax(dim=1)], dim=1),
-            torch.cat([pick(_each_step(memory.copies, steps)), self.interrogatives.expand(len(state), -1)], dim=1),
+            torch.cat(
+                [pick(_each_step(memory.copies, steps)), self.interrogatives.expand(len(state), -1)], dim=1
+            ),
         )
 
 

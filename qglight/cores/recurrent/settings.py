@@ -50,7 +50,9 @@ class Encoder:
 
     def __post_init__(self) -> None:
         require({"answer", "distance"} & set(self.features), "encoder.features needs answer or distance")
-        require(min(self.layers, self.feature_size) >= 1, "encoder.layers and feature_size must be at least 1")
+        require(
+            min(self.layers, self.feature_size) >= 1, "encoder.layers and feature_size must be at least 1"
+        )
 
 
 @dataclass(frozen=True)
@@ -114,5 +116,7 @@ class Architecture:
     output: Output = Output()
 
     def __post_init__(self) -> None:
-        require(self.size >= 2 and self.size % 2 == 0, "the core's size must be even: each direction has half")
+        require(
+            self.size >= 2 and self.size % 2 == 0, "the core's size must be even: each direction has half"
+        )
         require(0 <= self.dropout < 1, "the core's dropout must be from 0 up to 1")

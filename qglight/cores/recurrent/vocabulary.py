@@ -42,7 +42,9 @@ class Vocabulary:
         """
         counts = _Counts(examples)
         ranked = sorted(counts.seen, key=lambda word: (-counts.uncopied[word], -counts.seen[word], word))
-        useful = [word for word in ranked if counts.uncopied[word] or counts.seen[word] >= _SENTENCES_FOR_A_PLACE]
+        useful = [
+            word for word in ranked if counts.uncopied[word] or counts.seen[word] >= _SENTENCES_FOR_A_PLACE
+        ]
         written = useful[: settings.written - len(_SPECIAL)]
         words = _SPECIAL + [counts.spelling.get(word, word) for word in written]
         vocabulary = cls(words, len(words), sorted(counts.pos - {""}), sorted(counts.entities - {""}))
@@ -51,7 +53,9 @@ class Vocabulary:
 
         table = {key(word): (word, vector) for word, vector in read_vectors(settings.vectors)}
         common = [word for word, seen in counts.seen.most_common() if seen >= _SENTENCES_FOR_A_PLACE]
-        others = [word for word in dict.fromkeys([*common, *table]) if word in table and word not in vocabulary.ids]
+        others = [
+            word for word in dict.fromkeys([*common, *table]) if word in table and word not in vocabulary.ids
+        ]
         others = others[: max(settings.known - len(words), 0)]
         words = words + [counts.spelling.get(word, table[word][0]) for word in others]
         return replace(vocabulary, words=words), _directions(words, table)

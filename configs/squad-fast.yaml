@@ -1,0 +1,26 @@
+# SQuAD 1.1 on a laptop. It keeps gated fusion, copying and both heads, and needs no tagger.
+#
+#   python -m spacy download en_core_web_lg
+#   qglight fit --config squad-fast.yaml
+seed_everything: 1
+trainer:
+  max_epochs: 5
+model:
+  core:
+    class_path: Recurrent
+    init_args:
+      size: 384
+      dropout: 0.2
+      words: {vectors: en_core_web_lg, written: 3000, known: 50000, dropout: 0.03}
+      encoder: {features: [answer, distance, case]}
+      decoder: {first_state: fusion, attention: bilinear, feeding: copied}
+      output: {kind: pointer, readout: maxout, tied: true, label_smoothing: 0.1}
+  heads:
+    match: {class_path: SemanticMatching, init_args: {weight: 1.0}}  # α
+    position: {class_path: AnswerPosition, init_args: {weight: 2.0, size: 16, layers: 1}}  # β
+  optimizer: {lr: 0.002, schedule: linear, warmup: 0.05}
+  decoding: {beam: 5, length_penalty: 1.2}
+data:
+  train: rajpurkar/squad
+  source: {pipeline: "blank:en"}
+  batch_size: 64

@@ -1,0 +1,24 @@
+"""`qglight export`"""
+
+from pathlib import Path
+
+from qglight.cli import Parser
+from qglight.cli.options import add_search_options
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("export")
+    parser.add_argument("model", metavar="RUN", help="a run folder or a model folder")
+    parser.add_argument(
+        "output", type=Path, metavar="DIR", help="a new folder, for the model in 16-bit weights"
+    )
+    add_search_options(parser)
+    given = parser.parse_args(arguments)
+    if given.output.exists():
+        parser.error(f"{given.output} exists: name a new folder")
+
+    from qglight.inference.folder import save_model
+    from qglight.inference.generator import open_model
+
+    save_model(open_model(given.model, given.beam, given.length_penalty, "cpu"), given.output, half=True)
+    print(f"{given.output}: {sum(file.stat().st_size for file in given.output.iterdir()) / 1e6:.1f} MB")

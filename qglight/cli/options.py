@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import Any
+
+import yaml
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--beam", type=int, help="hypotheses to keep (default: the model's)")
+    parser.add_argument(
+        "--length-penalty", type=float, help="higher gives longer questions (default: the model's)"
+    )
+
+
+def column_names(text: str) -> dict[str, Any]:
+    try:
+        names = yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError:
+        names = None
+    if not (isinstance(names, dict) and all(isinstance(name, str) and name for name in names.values())):
+        raise argparse.ArgumentTypeError("write it as '{context: passage, answer: span}'")
+    return names

@@ -1,0 +1,51 @@
+"""`qglight test`"""
+
+import json
+from pathlib import Path
+
+from qglight.cli import Parser
+from qglight.cli.options import add_search_options, column_names
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("test")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--run", type=Path, metavar="DIR", help="a run folder (default: the latest under runs/)"
+    )
+    which.add_argument(
+        "--model", metavar="DIR", help="a model folder, or qglight:squad for the shipped model"
+    )
+    parser.add_argument(
+        "--data.test", dest="rows", metavar="FILE", help="a file or hub set (default: the run's)"
+    )
+    parser.add_argument(
+        "--data.columns", dest="columns", type=column_names, help="as in '{context: passage}'"
+    )
+    parser.add_argument(
+        "--output", type=Path, metavar="DIR", help="for the results (default: the run folder)"
+    )
+    parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
+    add_search_options(parser)
+    parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument("--trainer.devices", dest="devices", type=int, default=1, metavar="N")
+    parser.add_argument(
+        "--trainer.accelerator", dest="accelerator", choices=("auto", "cpu", "gpu"), default="auto"
+    )
+    given = parser.parse_args(arguments)
+    if given.model and not given.rows:
+        parser.error("--model needs --data.test")
+
+    from qglight.experiments.run import Run
+    from qglight.experiments.testing import Setting, evaluate, format_results, run_data
+    from qglight.hardware import reuse_freed_memory
+    from qglight.inference.generator import open_model
+
+    reuse_freed_memory()
+    run = None if given.model else Run.open(given.run) if given.run else Run.latest()
+    model = open_model(run.folder if run else given.model, given.beam, given.length_penalty, "cpu")
+    data = run_data(run, model, given.rows, given.columns)
+    setting = Setting(given.protocol, given.meteor, given.devices, given.accelerator)
+    if results := evaluate(model, data, given.output or (run.folder if run else None), run, setting):
+        print(json.dumps(results) if given.json else format_results(results))

@@ -1,0 +1,1 @@
+"""Run folders, training and testing, sweeps, comparisons and reports."""

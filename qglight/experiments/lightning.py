@@ -1,0 +1,46 @@
+"""Lightning's output, fitted to a command line: progress on standard error, and no advice that does not apply."""
+
+import logging
+import sys
+import warnings
+from contextlib import redirect_stdout
+from typing import Any
+
+from pytorch_lightning.callbacks import TQDMProgressBar
+
+_ADVICE = (
+    ".*does not have many workers",
+    ".*smaller than the logging interval",
+    ".*resuming from a checkpoint that ended before the epoch ended",  # our batches do resume
+    ".*is recommended to use `Trainer\\(devices=1",  # our rows are not padded out
+    ".*LeafSpec",
+)
+
+
+def quiet_lightning() -> None:
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for advice in _ADVICE:
+        warnings.filterwarnings("ignore", advice)
+
+
+class ProgressBar(TQDMProgressBar):
+    """Lightning's bars go to whatever is standard output when they are made."""
+
+    def __init__(self) -> None:
+        super().__init__(refresh_rate=1 if sys.stderr.isatty() else 50)
+
+    def get_metrics(self, *args: Any) -> dict[str, Any]:
+        return {name: value for name, value in super().get_metrics(*args).items() if name != "v_num"}
+
+    def init_train_tqdm(self) -> Any:
+        with redirect_stdout(sys.stderr):
+            return super().init_train_tqdm()
+
+    def init_validation_tqdm(self) -> Any:
+        with redirect_stdout(sys.stderr):
+            return super().init_validation_tqdm()
+
+    def init_test_tqdm(self) -> Any:
+        with redirect_stdout(sys.stderr):
+            return super().init_test_tqdm()

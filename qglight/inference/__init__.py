@@ -1,0 +1,1 @@
+"""A model folder, text in and questions out. Nothing here imports Lightning or torchmetrics."""

@@ -1,0 +1,55 @@
+"""A paired bootstrap over paragraphs, since questions on one paragraph are not independent."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from qglight.metrics.overlap import bleu_counts, bleu_from, rouge_l
+from qglight.metrics.scoring import Protocol, items_of
+from qglight.text.questions import question_word
+
+TESTED = ("bleu4", "rouge_l", "question_word_accuracy")
+
+
+def paragraph_sums(rows: Sequence[Mapping[str, str]], protocol: Protocol) -> np.ndarray:
+    """[paragraphs, 14]: BLEU's ten counts, then ROUGE-L and items, then right question words and rows."""
+    numbers = {
+        paragraph: index for index, paragraph in enumerate(dict.fromkeys(row["paragraph"] for row in rows))
+    }
+    sums = np.zeros((len(numbers), 14))
+    predictions, references, sources = (
+        [row[name] for row in rows] for name in ("prediction", "reference", "source")
+    )
+    for first, item in items_of(predictions, references, sources, protocol).items():
+        sums[numbers[rows[first]["paragraph"]], :12] += [*bleu_counts(*item), rouge_l(*item), 1]
+    for row in rows:
+        right = question_word(row["prediction"]) == question_word(row["reference"])
+        sums[numbers[row["paragraph"]], 12:] += [100 * right, 1]
+    return sums
+
+
+def paired_bootstrap(
+    system: Sequence[np.ndarray], baseline: Sequence[np.ndarray], resamples: int = 1000
+) -> dict[str, dict[str, float]]:
+    """For each score in `TESTED`: the difference of the two means over seeds, and its 95% interval.
+
+    Every run is scored on the same resampled paragraphs. The seeds stay fixed, so the interval shows the
+    luck of the test set alone.
+    """
+    paragraphs = len(baseline[0])
+    draws = np.random.default_rng(0).multinomial(paragraphs, np.full(paragraphs, 1 / paragraphs), resamples)
+    weights = np.vstack([np.ones(paragraphs), draws])
+
+    def mean_scores(runs: Sequence[np.ndarray]) -> np.ndarray:
+        return np.mean([[_scores(totals) for totals in weights @ sums] for sums in runs], axis=0)
+
+    differences = mean_scores(system) - mean_scores(baseline)
+    columns = zip(TESTED, differences[0], *np.percentile(differences[1:], [2.5, 97.5], axis=0), strict=True)
+    return {
+        name: {"difference": float(d), "low": float(low), "high": float(high)}
+        for name, d, low, high in columns
+    }
+
+
+def _scores(totals: np.ndarray) -> tuple[float, float, float]:
+    return bleu_from(totals[:10].tolist()), totals[10] / max(totals[11], 1), totals[12] / totals[13]
