@@ -11,6 +11,7 @@ from qglight.errors import InputError
 
 if TYPE_CHECKING:
     from qglight.cores.base import Batch, Record, Sizes
+    from qglight.harvesting.harvester import Pair, harvest
     from qglight.heads.base import Head, HeadOutput
     from qglight.inference.generator import Question, QuestionGenerator, Result, load
 
@@ -20,16 +21,19 @@ __all__ = [
     "Head",
     "HeadOutput",
     "InputError",
+    "Pair",
     "Question",
     "QuestionGenerator",
     "Record",
     "Result",
     "Sizes",
+    "harvest",
     "load",
 ]
 
 _HOMES = {
     "qglight.cores.base": ("Batch", "Record", "Sizes"),
+    "qglight.harvesting.harvester": ("Pair", "harvest"),
     "qglight.heads.base": ("Head", "HeadOutput"),
     "qglight.inference.generator": ("Question", "QuestionGenerator", "Result", "load"),
 }

@@ -21,3 +21,16 @@ def column_names(text: str) -> dict[str, Any]:
     if not (isinstance(names, dict) and all(isinstance(name, str) and name for name in names.values())):
         raise argparse.ArgumentTypeError("write it as '{context: passage, answer: span}'")
     return names
+
+
+def add_verify_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--verify", action="store_true", help=f"{purpose} (needs transformers)")
+    parser.add_argument(
+        "--verifier", metavar="MODEL", help="that QA model: a hub id or a folder (default: DistilBERT)"
+    )
+
+
+def verifier_name(given: argparse.Namespace) -> str | None:
+    from qglight.inference.verifier import DEFAULT_VERIFIER
+
+    return given.verifier or (DEFAULT_VERIFIER if given.verify else None)

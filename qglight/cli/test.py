@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_search_options, column_names
+from qglight.cli.options import add_search_options, add_verify_options, column_names, verifier_name
 
 
 def main(arguments: list[str]) -> None:
@@ -27,6 +27,7 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
     add_search_options(parser)
+    add_verify_options(parser, "also count how often a QA model recovers the answer")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--trainer.devices", dest="devices", type=int, default=1, metavar="N")
@@ -46,6 +47,6 @@ def main(arguments: list[str]) -> None:
     run = None if given.model else Run.open(given.run) if given.run else Run.latest()
     model = open_model(run.folder if run else given.model, given.beam, given.length_penalty, "cpu")
     data = run_data(run, model, given.rows, given.columns)
-    setting = Setting(given.protocol, given.meteor, given.devices, given.accelerator)
+    setting = Setting(given.protocol, given.meteor, given.devices, given.accelerator, verifier_name(given))
     if results := evaluate(model, data, given.output or (run.folder if run else None), run, setting):
         print(json.dumps(results) if given.json else format_results(results))

@@ -81,14 +81,15 @@ class QuestionData(LightningDataModule):
         self.seed = 0
         self.codec: Codec | None = None  # the model hands it over once it has one
         self.examples: dict[str, Examples] = {}
+        self.test_rows: list[Row] = []  # kept only when testing
         self.test_digest = ""
-        self._batches_done = 0
+        self._resumed_at = 0
 
     def setup(self, stage: str) -> None:
         """Make the examples that `stage` needs. Called before the processes start, it does so only once."""
         if stage == "test":
             if "test" not in self.examples:
-                rows = self.plan.test_rows()
+                rows = self.test_rows = self.plan.test_rows()
                 require(rows, "this run has no test rows: pass --data.test FILE")
                 self.test_digest = cache.digest(rows)
                 self._annotate(test=rows)
@@ -122,7 +123,7 @@ class QuestionData(LightningDataModule):
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
         lengths = _lengths(examples)
-        draws = TrainingBatches(lengths, groups, self.batch_size, self.seed, self._shard, self._batches_done)
+        draws = TrainingBatches(lengths, groups, self.batch_size, self.seed, self._shard, self._resumed_at)
         return self._loader(examples, draws)
 
     def val_dataloader(self) -> DataLoader[Batch]:
@@ -144,17 +145,20 @@ class QuestionData(LightningDataModule):
     def _shard(self) -> Shard:
         return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
 
+    @property
+    def batches_done(self) -> int:
+        trainer: Any = self.trainer
+        return trainer.fit_loop.epoch_loop.batch_progress.total.processed
+
     def state_dict(self) -> dict[str, Any]:
-        assert self.trainer is not None
-        done = self.trainer.fit_loop.epoch_loop.batch_progress.total.processed
-        return {"batches_done": done, "processes": self.trainer.world_size}
+        return {"batches_done": self.batches_done, "processes": self._shard.size}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         processes = state_dict["processes"]
         require(
             processes == self._shard.size, f"this run used {processes} devices and must resume on as many"
         )
-        self._batches_done = state_dict["batches_done"]
+        self._resumed_at = state_dict["batches_done"]
 
 
 class _Batches(Dataset[Batch]):

@@ -68,10 +68,11 @@ class Keeper(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *args: Any) -> None:
         due = trainer.received_sigterm or time.monotonic() - self._since >= self.interval
-        # A checkpoint between an epoch's last batch and its validation, or within an accumulated step,
-        # would not resume exactly.
-        between_steps = not trainer.is_last_batch and not trainer.fit_loop._should_accumulate()
-        if trainer.strategy.reduce_boolean_decision(due, all=False) and between_steps:
+        # A checkpoint between a batch and its validation, or within an accumulated step, would not resume
+        # exactly. Lightning tells of both only in private.
+        loop: Any = trainer.fit_loop
+        pending = loop._should_accumulate() or loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
+        if trainer.strategy.reduce_boolean_decision(due, all=False) and not (pending or trainer.is_last_batch):
             self._save(trainer, "last")
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:

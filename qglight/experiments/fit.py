@@ -26,8 +26,9 @@ from qglight.experiments.run import Run, require_unused
 from qglight.files import read_yaml, write_text
 from qglight.hardware import choose_device, has_bf16
 from qglight.heads.base import installed_heads
-from qglight.inference.folder import Saved, describe_model
+from qglight.inference.folder import SHIPPED, Saved, describe_model
 from qglight.module import MONITOR, QuestionModel
+from qglight.text.reader import SAMPLE
 
 log = logging.getLogger(__name__)
 
@@ -139,13 +140,19 @@ class Training(LightningCLI):
                 f"Restore them, or start a new run from its model with --init {self.resumed.folder}",
             )
         self.model.build(data.examples["train"])
+        if self.resumed and (last := self.resumed.checkpoint("last")).exists():
+            require(
+                _shapes(WholeCheckpoints().load_checkpoint(last)["state_dict"])
+                == _shapes(self.model.state_dict()),
+                f"--resume cannot change the core or the heads. Start a new run with --init {self.resumed.folder}",
+            )
         folder = Path(self.config.run) if self.config.run else None
         if rank_zero_only.rank:  # type: ignore[attr-defined]
             return Run(folder or Path())  # only the first process writes
         settings = self.config.clone()
         for name in ("config", "run", "resume", "init"):
             settings.pop(name)
-        text = self.parser.dump(settings, skip_none=False)
+        text = self.parser.dump(settings, skip_unset=False)
         if self.resumed:
             write_text(self.resumed.config, text)
             return self.resumed
@@ -191,8 +198,7 @@ def fit(arguments: Sequence[str]) -> tuple[Run, bool] | None:
         keeper.export(trainer, model)
     for verdict in verdicts(training.metric_log.rows, list(model.heads)):
         log.warning(verdict)
-    batches = trainer.fit_loop.epoch_loop.batch_progress.total.processed
-    effort = {"steps": trainer.global_step, "epochs": round(batches / trainer.num_training_batches, 2)}
+    effort = {"steps": trainer.global_step, "epochs": round(data.batches_done / trainer.num_training_batches, 2)}
     run.record(result=keeper.best, **effort, seconds=round(keeper.seconds, 1), precision=trainer.precision)
     if training.config.wandb:
         experiment = trainer.loggers[-1].experiment  # type: ignore[attr-defined]
@@ -225,7 +231,7 @@ def _with_absolute_paths(config: Namespace) -> Namespace:
     """The saved config has to work from any folder."""
     keys = [f"data.{name}" for name in _FILES]
     for key in (*keys, "model.core.init_args.folder"):
-        if isinstance(value := config.get(key), str):
+        if isinstance(value := config.get(key), str) and value not in (SAMPLE, SHIPPED):
             name, colon, split = (
                 (value, "", "") if Path(value).expanduser().exists() else value.rpartition(":")
             )
@@ -249,6 +255,10 @@ def _wandb(run: Run, mode: str) -> WandbLogger:
         raise InputError(f"W&B: {error}\nRun `wandb login`, or pass --wandb offline.") from error
     logger.experiment.config.update(read_yaml(run.config), allow_val_change=True)
     return logger
+
+
+def _shapes(weights: dict[str, Any]) -> dict[str, Any]:
+    return {name: tensor.shape for name, tensor in weights.items()}
 
 
 def _listed(value: Any) -> list[Any]:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -16,6 +17,7 @@ from qglight.experiments.run import Run
 from qglight.files import read_yaml, write_json, write_text
 from qglight.inference.folder import Model
 from qglight.inference.output import write_jsonl
+from qglight.inference.verifier import Verifier
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.module import QuestionModel, Written
@@ -29,13 +31,14 @@ class Setting:
     meteor: bool = True
     devices: int = 1
     accelerator: str = "auto"
+    verifier: str | None = None
 
 
 def run_data(
     run: Run | None, model: Model, rows: str | None = None, columns: dict[str, str] | None = None
 ) -> QuestionData:
     """The test examples of `rows`, or else those that the run set aside."""
-    settings = (read_yaml(run.config)["data"] if run else {}) | {"source": model.source}
+    settings: dict[str, Any] = (read_yaml(run.config)["data"] if run else {}) | {"source": model.source}
     if rows:
         # The run's column names were for its own files.
         own = {Path(file).absolute() for name in ("train", "val", "test") if (file := settings.get(name))}
@@ -70,6 +73,7 @@ def evaluate(
         enable_checkpointing=False,
         use_distributed_sampler=False,
     )
+    verifier = Verifier(setting.verifier, trainer.strategy.root_device) if setting.verifier else None
     trainer.test(module, data, verbose=False)
     if not trainer.is_global_zero:
         return {}
@@ -78,7 +82,10 @@ def evaluate(
     _, sentences, _, references, predictions = zip(*items, strict=True)
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": asdict(model.decoding)}
-    results |= {"test_rows": data.test_digest}
+    results |= {"test_rows": data.test_digest, "round_trip": None, "verifier": setting.verifier}
+    if verifier:
+        passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
+        results["round_trip"] = 100 * fmean(passed)
     if output:
         page = render_report(
             output.absolute().name, results, read_log(run.log) if run else [], module.written, model

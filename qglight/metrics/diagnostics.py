@@ -13,6 +13,7 @@ LABELS = {
     "copy_recall": "Copied words: recall",
     "answer_leak": "Answer in the question",
     "same_question": "Two answers, same question",
+    "round_trip": "Round trip passed",  # measured apart, by a QA model
 }
 
 

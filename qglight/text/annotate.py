@@ -77,6 +77,9 @@ class Annotator:
             for row in group:
                 yield self._example(row, document)
 
+    def document(self, text: str) -> Document:
+        return self._document(text, self.nlp(self._tokenize(text)))
+
     def _tokenize(self, text: str) -> Doc:
         """spaCy's rules take quadratic time on a run without spaces, so such runs are tokenised in pieces."""
         cuts = [0, *(match.end() for match in _LONG_RUN.finditer(text)), len(text)]

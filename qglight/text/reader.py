@@ -81,7 +81,7 @@ def _rows(records: Iterable[Any], columns: Columns, questions: bool) -> Iterator
         elif corpora.is_marco(record):
             yield corpora.marco_row(record, number, questions=questions)
         else:
-            unanswerable = {"answer": []} if record.get("is_impossible") is True else {}
+            unanswerable: dict[str, Any] = {"answer": []} if record.get("is_impossible") is True else {}
             yield make_row(columns.rename(record) | unanswerable, number, questions=questions)
 
 

@@ -115,7 +115,8 @@ def make_row(fields: Mapping[str, Any], number: int, *, questions: bool) -> Row 
 
 def _first_answer(fields: Mapping[str, Any]) -> tuple[str, int | None]:
     """Read an answer given as text, as SQuAD's list of objects, or as the hub's object of lists."""
-    answer, offset = fields.get("answer"), fields.get("answer_start")
+    answer: Any = fields.get("answer")
+    offset = fields.get("answer_start")
     if isinstance(answer, Mapping):
         answer, offset = answer.get("text"), answer.get("answer_start", offset)
     if isinstance(answer, list):

@@ -8,8 +8,10 @@ from qglight.text.words import key
 
 _JOINS_LEFT = {*"?,.!;:%)]}-–/…", "'s", "n't", "'re", "'ve", "'ll", "'d", "'m"}
 _JOINS_RIGHT = set("([{$€£¥#¿¡-–/„«")
+_CLOSERS = {"(": ")", "[": "]", '"': '"', "“": "”", "„": "“"}
 _FUNCTION_WORDS = frozenset(
-    ["a", "an", "the", "and", "or", "of", "in", "on", "at", "to", "for", "by", "with", "from", "as", "is", "are", "was", "were", "be", "do", "does", "did", "has", "have", "had", "it", "its", "this", "that", "these", "those", "he", "she", "they", "his", "her", "their", "what", "which", "who", "when", "where", "why", "how"]
+    """a an the and or of in on at to for by with from as is are was were be do does did has have had it its
+    this that these those he she they his her their what which who when where why how""".split()
 )
 
 
@@ -27,13 +29,14 @@ def write_question(keys: list[str], example: Example, usual: Callable[[str], str
     `usual` gives a word's usual spelling, or None for a word that the model does not know.
     """
     words = example.words
-    text, glued, open_quotes = "", True, set()
+    text, previous, glued, open_quotes = "", "", True, set[str]()
     for piece in _align(keys, [key(word) for word in words]):
         for index, token in enumerate(piece.keys):
             at = None if piece.start is None else piece.start + index
             word = (usual(token) or token) if at is None else _spell(at, piece, words, example, usual)
+            word = token if not text and token == "who" else word  # and not the WHO
             closes = token in open_quotes or (token == "'" and text.endswith("s"))
-            if at is not None and index:
+            if at and key(words[at - 1]) == previous:
                 joined = example.ends[at - 1] == example.starts[at]
             else:
                 joined = glued or closes or token in _JOINS_LEFT
@@ -43,9 +46,24 @@ def write_question(keys: list[str], example: Example, usual: Callable[[str], str
                 opens = not closes and not (joined and text[-1:].isalnum())
                 open_quotes = open_quotes | {token} if opens else open_quotes - {token}
             glued = token in _JOINS_RIGHT or token in open_quotes
-            text += word if joined else " " + word
+            text, previous = text + (word if joined else " " + word), token
+    text = _balanced(text)
     first = text.split(" ")[0]
     return text[:1].upper() + text[1:] if first == first.lower() else text
+
+
+def _balanced(text: str) -> str:
+    """A copied run can end inside brackets or quotation marks, or begin there. Close them, or drop the stray."""
+    body, kept, wanted = text.removesuffix("?"), "", list[str]()
+    for char in body:
+        if char in ")]" and char not in wanted:
+            continue
+        if char in wanted or (char in '"”' and {'"', "”"} & set(wanted)):
+            wanted.remove(char if char in wanted else '"' if char == "”" else "”")
+        elif char in _CLOSERS and not (char == '"' and kept[-1:].isalnum()):  # as in 12" records
+            wanted.append(_CLOSERS[char])
+        kept += char
+    return (kept + "".join(reversed(wanted)) + text[len(body) :]).strip() or text
 
 
 def _align(keys: list[str], source: list[str]) -> list[_Piece]:

@@ -99,10 +99,10 @@ class WordCodec(Codec):
             ]
             targets[row, : len(question) + 1] = [*question, END]
 
-        columns = torch.from_numpy(source)
+        known_ids, copies, pos, entity, cases, starts, ends = torch.from_numpy(source)
         return WordTensors(
-            *columns[:5],
-            spans=columns[5:].permute(1, 2, 0),
+            known_ids, copies, pos, entity, cases,
+            spans=torch.stack([starts, ends], dim=2),
             answer=_ends([example.answer_tokens for example in examples]),
             sentence=_ends([example.sentence_tokens for example in examples]),
             targets=torch.from_numpy(targets),

@@ -1,0 +1,62 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+SPACY_PIPELINES := en_core_web_sm en_core_web_lg
+
+.PHONY: setup demo test english test-slow bench model
+
+setup: .venv/ready
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --constraint constraints.txt --editable '.[meteor,transformers,dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/qglight fit --config demo.yaml
+	$(BIN)/qglight test --no-meteor
+	@for answer in "Roald Amundsen" "December 1911" "52"; do \
+		printf '%-16s' "$$answer"; \
+		$(BIN)/qglight generate --model "$$(ls -dt runs/*-demo* | head -n 1)" --answer "$$answer" --context \
+			"Roald Amundsen reached the South Pole in December 1911. The expedition took 52 dogs." || exit; \
+	done
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --quiet
+
+# spaCy's tagger and word vectors: from its own download if that can be reached, and else from conda-forge.
+english: $(SPACY_PIPELINES:%=.venv/%.ready)
+
+.venv/en_%.ready: | setup
+	$(BIN)/python -c 'import en_$*' 2>/dev/null || $(BIN)/python -m spacy download en_$* 2>/dev/null || { \
+		micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.venv/conda -c conda-forge spacy-model-en_$* && \
+		cp -r .venv/conda/en_$** "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')" && \
+		rm -r .venv/conda; }
+	touch $@
+
+# W&B's sweep schema comes in a package that pins an old numpy, so it gets a folder of its own.
+.venv/sweeps: | setup
+	$(PIP) --no-warn-conflicts --target $@ sweeps==0.3.0
+
+test-slow: english .venv/sweeps
+	$(BIN)/pytest --quiet -m slow
+
+# OpenNMT-py pins an old torch, so it is installed without its requirements and runs on ours.
+.peer: | setup
+	$(PIP) --no-deps --target $@ OpenNMT-py==3.5.1 configargparse pyonmttok pyahocorasick rapidfuzz waitress \
+		ctranslate2 fasttext-wheel
+
+bench: english .peer
+	$(if $(SQUAD),,$(error Name a SQuAD file: make bench SQUAD=train-v1.1.json))
+	$(BIN)/python -m benchmarks.speed $(SQUAD)
+
+# Rebuilds the weights inside the package.
+model: english
+	$(BIN)/qglight fit --config squad-fast.yaml --data.train $(or $(SQUAD),rajpurkar/squad) \
+		$(if $(SQUAD_DEV),--data.test $(SQUAD_DEV)) --run runs/shipped
+	$(BIN)/qglight export runs/shipped runs/shipped/export
+	cp runs/shipped/export/* qglight/assets/squad/
+	$(BIN)/python -m qglight.harvesting.training $(or $(SQUAD),rajpurkar/squad) qglight/assets/selector.safetensors

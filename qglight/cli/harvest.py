@@ -1,0 +1,34 @@
+"""`qglight harvest`"""
+
+from pathlib import Path
+
+from qglight.cli import Parser
+from qglight.cli.options import add_verify_options, verifier_name
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("harvest")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help=".txt, .md or .jsonl files, or folders"
+    )
+    parser.add_argument(
+        "--output", type=Path, required=True, metavar="FILE", help=".jsonl, .csv or SQuAD .json"
+    )
+    parser.add_argument(
+        "--format", choices=("jsonl", "squad", "csv", "beir"), help="default: by the file's ending"
+    )
+    parser.add_argument("--count", type=int, metavar="N", help="only the best N pairs, spread over the text")
+    parser.add_argument("--per-passage", type=int, metavar="N", help="at most N pairs a paragraph")
+    add_verify_options(parser, "keep only the pairs whose answer a QA model recovers")
+    parser.add_argument(
+        "--model", metavar="DIR", help="writes the questions (default: the shipped English model)"
+    )
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    given = parser.parse_args(arguments)
+
+    from qglight.hardware import reuse_freed_memory
+    from qglight.harvesting.harvester import Options, harvest_to_file
+
+    reuse_freed_memory()
+    options = Options(given.model, verifier_name(given), given.per_passage, given.count, given.device)
+    return 2 if harvest_to_file(given.paths, given.output, given.format, options) else 0

@@ -1,0 +1,1 @@
+"""From documents to question-answer pairs: reading passages, choosing answers, and keeping the good pairs."""

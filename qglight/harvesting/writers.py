@@ -1,0 +1,87 @@
+"""A harvest as JSON lines, SQuAD JSON, CSV or a BEIR folder. None holds more than a passage in memory."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from qglight.errors import require
+from qglight.files import as_cell, atomic, json_line
+from qglight.harvesting.journal import Journal, Pair
+from qglight.inference.output import write_csv, write_jsonl
+
+_BY_SUFFIX = {".jsonl": "jsonl", ".json": "squad", ".csv": "csv"}
+
+
+def output_format(output: Path, kind: str | None) -> str:
+    kind = kind or _BY_SUFFIX.get(output.suffix.lower(), "")
+    require(kind, "--output must end in .jsonl, .json or .csv; for a BEIR folder, add --format beir")
+    require(
+        not output.is_file() if kind == "beir" else not output.is_dir(),
+        f"{output} is in the way: name another",
+    )
+    return kind
+
+
+def _records(journal: Journal, count: int | None) -> Iterator[dict[str, Any]]:
+    return ({"id": f"q{n}", **asdict(pair)} for n, (_, pair) in enumerate(journal.pairs(count), 1))
+
+
+def _jsonl(path: Path, journal: Journal, count: int | None) -> None:
+    write_jsonl(path, _records(journal, count))
+
+
+def _csv(path: Path, journal: Journal, count: int | None) -> None:
+    def shifted(record: dict[str, Any]) -> dict[str, Any]:
+        """The apostrophe that keeps a context from being a formula moves its answer."""
+        return record | {
+            "answer_start": record["answer_start"] + (as_cell(record["context"]) != record["context"])
+        }
+
+    write_csv(path, ["id", *(field.name for field in fields(Pair))], map(shifted, _records(journal, count)))
+
+
+def _squad(path: Path, journal: Journal, count: int | None) -> None:
+    """Each passage is an article of one paragraph, titled with its source."""
+    passages = groupby(_records(journal, count), key=lambda record: (record["source"], record["context"]))
+    with atomic(path) as draft, draft.open("w", encoding="utf-8") as stream:
+        stream.write('{"version": "1.1", "data": [')
+        for number, ((source, context), records) in enumerate(passages):
+            questions = [
+                {key: record[key] for key in ("id", "question", "score")}
+                | {"answers": [{"text": record["answer"], "answer_start": record["answer_start"]}]}
+                for record in records
+            ]
+            article = {"title": source, "paragraphs": [{"context": context, "qas": questions}]}
+            stream.write(("," if number else "") + "\n" + json.dumps(article, ensure_ascii=False))
+        stream.write("\n]}\n")
+
+
+def _beir(folder: Path, journal: Journal, count: int | None) -> None:
+    """The corpus has every passage, since those that no query asks about are the distractors."""
+    with atomic(folder) as draft:
+        corpus = (
+            {"_id": f"p{n}", "title": "", "text": text, "metadata": {"source": source}}
+            for n, source, text in journal.passages()
+        )
+        write_jsonl(draft / "corpus.jsonl", corpus)
+        (draft / "qrels").mkdir()
+        with (
+            (draft / "queries.jsonl").open("w", encoding="utf-8") as queries,
+            (draft / "qrels/test.tsv").open("w", encoding="utf-8") as relevant,
+        ):
+            relevant.write("query-id\tcorpus-id\tscore\n")
+            for number, (passage, pair) in enumerate(journal.pairs(count), 1):
+                metadata = {"answer": pair.answer, "answer_start": pair.answer_start, "score": pair.score}
+                queries.write(json_line({"_id": f"q{number}", "text": pair.question, "metadata": metadata}))
+                relevant.write(f"q{number}\tp{passage}\t1\n")
+
+
+WRITERS: dict[str, Callable[[Path, Journal, int | None], None]] = {
+    "jsonl": _jsonl,
+    "squad": _squad,
+    "csv": _csv,
+    "beir": _beir,
+}

@@ -1,0 +1,106 @@
+import csv
+import json
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors.torch import load_file
+
+from qglight.data.pairs import sample_pairs
+from qglight.text.annotate import Annotator, Source
+from qglight.text.reader import SAMPLE, read_rows
+from qglight.text.rows import make_row
+
+ROOT = Path(__file__).parent.parent
+QGLIGHT = [sys.executable, "-m", "qglight"]
+
+TINY = [
+    "--model.core.size=16",
+    "--model.core.words.vectors=null",
+    "--model.core.words.size=16",
+    "--model.core.decoder.attention_size=8",
+    "--model.decoding={beam: 2, max_length: 8}",
+    "--data.source.pipeline=blank:en",
+    "--data.batch_size=16",
+    "--trainer.max_epochs=2",
+    "--trainer.enable_progress_bar=false",
+]
+
+
+class Finished(NamedTuple):
+    out: str
+    err: str
+
+
+def fit_flags(config="squad-fast.yaml", train=SAMPLE):
+    return ["fit", f"--config={config}", f"--data.train={train}", *TINY]
+
+
+def shell(*command, status=0, **options):
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return Finished(done.stdout, done.stderr)
+
+
+def example(context, answer, question="", start=None, **source):
+    fields = {"context": context, "answer": answer, "question": question, "answer_start": start}
+    return next(Annotator(Source(**source)).examples([make_row(fields, 1, questions=bool(question))]))
+
+
+def sample_examples(count=120):
+    return list(Annotator(Source()).examples(list(read_rows(SAMPLE, questions=True))[:count]))
+
+
+def paired(core, examples):
+    return replace(core.batch(examples), pairs=sample_pairs(examples, 0))
+
+
+def invented(count, seed=0):
+    """Rows whose names occur nowhere else, so that their questions can only be had by copying."""
+    rng = random.Random(seed)
+
+    def name():
+        return "".join(rng.choice("bdfgklmnprstvz") + rng.choice("aeiou") for _ in range(3)).title()
+
+    rows = []
+    for _ in range(count // 2):
+        firm, ship, year = name(), name(), str(rng.randrange(1700, 2000))
+        context = f"The {firm} yard built the ship {ship} in {year}."
+        rows.append({"context": context, "answer": year, "question": f"When was {ship} built?"})
+        rows.append({"context": context, "answer": ship, "question": f"Which ship did {firm} build?"})
+    return rows
+
+
+def write_jsonl(name, rows):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(name)
+
+
+def read_jsonl(name):
+    with Path(name).open(encoding="utf-8") as stream:
+        return [json.loads(line) for line in stream]
+
+
+def read_csv(name):
+    with Path(name).open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def read_json(name):
+    return json.loads(Path(name).read_text(encoding="utf-8"))
+
+
+def last_weights(run):
+    return torch.load(Path(run, "checkpoints/last.ckpt"), weights_only=True)["state_dict"]
+
+
+def model_weights(run):
+    return load_file(Path(run, "model/weights.safetensors"))
+
+
+def same_weights(one, other):
+    return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)

@@ -1,0 +1,202 @@
+import gzip
+import json
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from helpers import write_jsonl
+
+from qglight import InputError
+from qglight.text.reader import read_rows
+from qglight.text.rows import AMBIGUOUS, MAX_CONTEXT_CHARACTERS, MOVED, Rejected, Row, Tally, make_row
+
+CONTEXT, QUESTION = "The Vasa sank in 1628, near Södermalm.", "When did the Vasa sink?"
+FLAT = {"context": CONTEXT, "answer": "1628", "question": QUESTION}
+HUB = {
+    "id": "1",
+    "context": CONTEXT,
+    "question": QUESTION,
+    "answers": {"text": ["1628"], "answer_start": [17]},
+}
+QA = {"id": 1, "question": QUESTION, "answers": [{"text": "1628", "answer_start": 17}]}
+SQUAD = {"version": "1.1", "data": [{"paragraphs": [{"context": CONTEXT, "qas": [QA]}]}]}
+ROW = Row("1", CONTEXT, "1628", 17, QUESTION)
+HEADER, LINE = "context,answer,question", f'"{CONTEXT}",1628,{QUESTION}'
+
+
+def read(name, content=None, names=None):
+    if content is not None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_rows(name, names, questions=True))
+
+
+FILES = {
+    "squad.json": json.dumps(SQUAD),
+    "squad.json.gz": gzip.compress(json.dumps(SQUAD).encode()),
+    "marked.json": "\ufeff" + json.dumps(SQUAD, indent=1).replace("\n", "\r\n"),
+    "list.json": json.dumps([FLAT]),
+    "flat.jsonl": json.dumps(FLAT) + "\r\n\r\n",
+    "hub.jsonl.gz": gzip.compress(json.dumps(HUB).encode()),
+    "numbers.jsonl": json.dumps(FLAT | {"answer": 1628, "answer_start": 17.0}),
+    "clean.csv": f"{HEADER}\n{LINE}\n",
+    "EXCEL.CSV": f"\ufeff{HEADER}\r\n{LINE}\r\n,,\r\n",
+    "semicolons.csv": f"context;answer;question\n{CONTEXT};1628;{QUESTION}",
+    "titled.csv": f"Ships, spring term\n\n{HEADER}\n\n{LINE}\n",
+    "names.csv": f" Context ,ANSWER, Question,Answer Start,notes\n{LINE},17.0,x",
+    "spaces.csv": f'context, answer, question\n"{CONTEXT}", "1628" , {QUESTION} '.replace('"1628" ', "1628 "),
+    "tabs.tsv": f"context\tanswer\tquestion\n{CONTEXT}\t1628\t{QUESTION}\n",
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_way_of_saving_gives_the_same_row(name):
+    assert read(name, FILES[name]) == [ROW]
+
+
+def test_parquet_in_the_hubs_schema_as_a_file_and_as_a_set():
+    Path("squad").mkdir()
+    for split, rows in (("train", [HUB, HUB]), ("validation", [HUB])):
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), f"squad/{split}-00000-of-00001.parquet")
+    assert read("squad/validation-00000-of-00001.parquet") == read("squad:validation") == [ROW]
+    assert read("squad") == [ROW, ROW]
+
+
+def test_columns_can_be_mapped():
+    content = f"Passage,span,question,answer\n{LINE},other"
+    assert read("a.csv", content, {"context": "passage", "answer": "span"}) == [ROW]
+    with pytest.raises(InputError, match=r"no column for context.*'Passage'.*\n.*--data.columns"):
+        read("a.csv")
+
+
+@pytest.mark.parametrize("answer", ["None", "N/A", "1990", "007", "1e5", "TRUE", "1.50"])
+def test_cells_stay_text(answer):
+    [row] = read("a.csv", f"id,{HEADER}\n007,It says {answer} here.,{answer},What?")
+    assert (row.id, row.answer) == ("007", answer)
+
+
+def test_a_quotation_mark_in_an_unquoted_tsv_is_text():
+    [row] = read("a.tsv", 'context\tanswer\tquestion\n"Go," said the pilot.\tpilot\tWho?')
+    assert row.context == '"Go," said the pilot.'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("absent.csv", None, "no such file"),
+        ("a.csv", "", "is empty"),
+        ("a.csv", HEADER, "has no rows"),
+        ("a.csv", f"{HEADER}\n{LINE}".encode("cp1252"), "not UTF-8"),
+        ("a.csv", f"{HEADER}\n{LINE}".encode("utf-16"), "not UTF-8"),
+        ("a.csv", f'{HEADER}\n"open,a,b\nc,d,e', "line 2: unbalanced quotation marks"),
+        ("a.csv", f"{HEADER},Answer\n{LINE},x", "more than one column"),
+        ("a.json", json.dumps(SQUAD)[:-5], "not valid JSON"),
+        ("a.json.gz", FILES["squad.json.gz"][:-12], "not a whole gzip file"),
+        ("a.parquet", "PAR1", "not a whole Parquet file"),
+        ("a.xlsx", "PK", "save it as .csv"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_its_cause(name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(name, content)
+
+
+def test_every_record_is_accounted_for():
+    records = [
+        FLAT,
+        FLAT | {"answer_start": 19},
+        HUB | {"id": "v2", "answers": {"text": [], "answer_start": []}},
+        FLAT | {"is_impossible": True},
+        FLAT | {"answer": "Bergen"},
+        FLAT | {"question": " "},
+        FLAT | {"context": "x" * (MAX_CONTEXT_CHARACTERS + 1)},
+    ]
+    tally = Tally()
+    for row in read("a.jsonl", "\n".join([*map(json.dumps, records), "{broken", "[1]"])):
+        tally.add(row)
+    assert (tally.total, tally.usable, tally.noted) == (9, 2, {MOVED: 1})
+    assert "2 not used: the question is unanswerable (first: row v2)" in tally.describe()
+    assert "1 not used: the context is longer than the limit of 1,000,000 characters" in tally.describe()
+
+
+def test_an_unquoted_comma_does_not_shift_the_cells():
+    [row] = read("a.csv", f"{HEADER}\n{CONTEXT},1628,{QUESTION}")
+    assert "more cells than the header" in row.reason
+
+
+TWICE = "Turin held the show in 1911, and the firm left Turin in 1930."
+
+
+@pytest.mark.parametrize(
+    ("context", "answer", "given", "start", "found", "note"),
+    [
+        (TWICE, "Turin", 47, 47, "Turin", ""),
+        (TWICE, "Turin", None, 0, "Turin", AMBIGUOUS),
+        (TWICE, "Turin", 44, 47, "Turin", MOVED),
+        (TWICE, " Turin ", None, 0, "Turin", AMBIGUOUS),
+        ("The crate held a rat.", "rat", None, 17, "rat", ""),
+        ("In 1920 it had 20 cars.", "20", None, 15, "20", ""),
+        ("The canal ends at Trieste.", "trieste", None, 18, "Trieste", ""),
+        ("It is the miners’\nunion.", "miners' union", None, 10, "miners’\nunion", ""),
+        ("A cafe\u0301 opened.", "café", None, 2, "cafe\u0301", ""),
+        ("首都は東京です。", "東京", None, 3, "東京", ""),
+    ],
+)
+def test_the_answer_is_found(context, answer, given, start, found, note):
+    row = make_row({"context": context, "answer": answer, "answer_start": given}, 1, questions=False)
+    assert (row.answer_start, row.answer, row.note) == (start, found, note)
+
+
+@pytest.mark.parametrize(("answer", "reason"), [("Milan", "is not in the context"), ("", "is empty")])
+def test_an_absent_answer_is_rejected(answer, reason):
+    row = make_row({"context": TWICE, "answer": answer}, 7, questions=False)
+    assert row == Rejected("7", f"the answer {reason}", answer)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_marco_keeps_spans_of_selected_passages(parallel):
+    def record(answers, selected=(0, 1)):
+        texts = ["Bergen is wet.", CONTEXT]
+        passages = [{"is_selected": s, "passage_text": t} for s, t in zip(selected, texts, strict=True)]
+        lists = {"is_selected": selected, "passage_text": texts}
+        return {
+            "query_id": 1,
+            "query": QUESTION,
+            "answers": answers,
+            "passages": lists if parallel else passages,
+        }
+
+    records = [
+        record(["No idea", "1628."]),
+        record(["Bergen"]),
+        record(["Yes"]),
+        record([]),
+        record(["x"], (0, 0)),
+    ]
+    kept, *others = read(write_jsonl("marco.jsonl", records))
+    assert kept == ROW
+    assert [row.reason for row in others] == [
+        "the answer is not a span of a selected passage",
+        "the answer is yes or no",
+        "the query has no answer",
+        "no passage is selected",
+    ]
+
+
+def test_the_parallel_files_of_nqg_bring_their_own_tags():
+    lines = {
+        "source.txt": "vasa sank -lrb- in 1628 -rrb-",
+        "target.txt": "when did vasa sink ?",
+        "bio": "O O O B I O",
+        "case": "UP LOW LOW LOW LOW LOW",
+        "pos": "NNP VBD -LRB- IN CD -RRB-",
+        "ner": "MISC O O O DATE O",
+    }
+    for ending, line in lines.items():
+        Path(f"dev.{ending}").write_text(line + "\n")
+    [row] = read("dev.source.txt")
+    assert (row.context, row.answer, row.answer_start) == ("Vasa sank ( in 1628 )", "in 1628", 12)
+    assert row.tagged.entities == ["MISC", "", "", "", "DATE", ""]
+    Path("dev.pos").write_text("")
+    with pytest.raises(InputError, match=r"0 in dev\.pos"):
+        read("dev.source.txt")
