@@ -12,7 +12,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import pytest  # noqa: E402
-from helpers import Finished, fit_flags  # noqa: E402
+from helpers import Finished, fit_flags, sample_examples  # noqa: E402
 
 from qglight.cli import main  # noqa: E402
 
@@ -37,6 +37,26 @@ def cli(capfd):
         return finished
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    """A folder with a randomly initialised BART, and a tokeniser learnt from the sample."""
+    import torch
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import BartConfig, BartForConditionalGeneration, BartTokenizer
+
+    folder, learner = tmp_path_factory.mktemp("bart"), ByteLevelBPETokenizer()
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    learner.train_from_iterator([row.text for row in sample_examples()], 400, 2, False, special)
+    learner.save_model(str(folder))
+    BartTokenizer.from_pretrained(folder).save_pretrained(folder)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    sizes = {f"{side}_{name}": size for side in ("encoder", "decoder") for name, size in sizes.items()}
+    torch.manual_seed(0)
+    config = BartConfig(vocab_size=400, d_model=16, max_position_embeddings=256, init_std=0.3, **sizes)
+    BartForConditionalGeneration(config).save_pretrained(folder)
+    return str(folder)
 
 
 @pytest.fixture(scope="session")

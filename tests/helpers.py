@@ -40,6 +40,10 @@ def fit_flags(config="squad-fast.yaml", train=SAMPLE):
     return ["fit", f"--config={config}", f"--data.train={train}", *TINY]
 
 
+def rewrite_json(path, **changes):
+    Path(path).write_text(json.dumps(read_json(path) | changes))
+
+
 def shell(*command, status=0, **options):
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr

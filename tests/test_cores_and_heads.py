@@ -7,6 +7,7 @@ import torch
 from helpers import example, invented, paired, sample_examples
 
 from qglight.cores.base import Pairs
+from qglight.cores.pretrained.core import Pretrained
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16
@@ -27,7 +28,7 @@ RECURRENT = {
         output=Output("pointer", "maxout", tied=True),
     ),
     "nqg": replace(
-        SMALL, cell="gru", decoder=Decoder("backward"), output=Output("supervised_switch", "maxout")
+        SMALL, cell="gru", decoder=Decoder("backward"), output=Output("supervised_switch", "maxout", 6)
     ),
     "unfed-gru": replace(SMALL, cell="gru", decoder=Decoder("last", feeding="nothing")),
     "answer-focused": replace(SMALL, decoder=Decoder("last"), output=Output("answer_focused")),
@@ -61,9 +62,10 @@ def build(blueprint, examples=EXAMPLES, heads=HEADS):
     return model
 
 
-@pytest.fixture(params=RECURRENT)
+@pytest.fixture(params=[*RECURRENT, "bart", pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
 def model(request):
-    return build(RECURRENT[request.param])
+    name = request.getfixturevalue("tiny_bart") if request.param == "bart" else request.param
+    return build(RECURRENT.get(name) or Pretrained(name))
 
 
 def test_every_shipped_head_is_covered_here():
@@ -77,11 +79,13 @@ def test_every_parameter_gets_a_gradient(model):
     assert idle == []
 
 
-@pytest.mark.parametrize("name", HEADS)
-def test_each_head_teaches_the_core(model, name):
-    batch = paired(model.core, EXAMPLES)
-    model.heads[name](model.core(batch), batch).loss.backward()
-    assert any(p.grad is not None and p.grad.any() for p in model.core.parameters())
+def test_each_head_teaches_the_core(model):
+    batch = paired(model.core, EXAMPLES[:3])
+    record = model.core(batch)
+    for name, head in model.heads.items():
+        model.zero_grad()
+        head(record, batch).loss.backward(retain_graph=True)
+        assert any(p.grad is not None and p.grad.any() for p in model.core.parameters()), name
 
 
 def test_no_parameter_is_left_out_without_heads(model):
@@ -132,6 +136,7 @@ def test_the_encoding_marks_the_answer_and_the_unmarked_one_does_not(model):
     torch.testing.assert_close(*record.unmarked.sentence)
 
 
+@pytest.mark.parametrize("model", [*RECURRENT, "bart"], indirect=True)
 def test_bf16_stays_finite_on_very_unequal_rows(model, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))  # else oneDNN has no such LSTM
     rows = [

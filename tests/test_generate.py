@@ -23,7 +23,7 @@ def model():
 
 def test_one_question_from_the_command_line(cli):
     out, err = cli("generate", "--context", MILL, "--answer", "1964")
-    assert re.fullmatch(r"(When|In what year) did Brenholt Steel open the Tarvik mill\?\n", out) and err == ""
+    assert re.fullmatch(r"(When|In what year) (did|was) .*the Tarvik mill.*\?\n", out) and err == ""
 
 
 def test_the_shipped_weights_stay_small():

@@ -50,6 +50,11 @@ def test_neighbours_can_be_read_too():
     assert (found.text, found.sentence) == ("hard. The dam held. Nobody", "The dam held.")
 
 
+def test_text_without_full_stops_is_split_at_telling_capitals():
+    found = example("Crates hold Tarvik bottles " * 30 + "The dam near Riga held\nNobody left", "dam")
+    assert found.text == "The dam near Riga held"
+
+
 def test_a_long_sentence_is_windowed_around_the_answer():
     found = example(" ".join(f"w{n}x" for n in range(5000)), "w4000x", max_tokens=5)
     assert found.text == "w3998x w3999x w4000x w4001x w4002x"

@@ -72,7 +72,9 @@ class Keeper(Checkpoint):
         # exactly. Lightning tells of both only in private.
         loop: Any = trainer.fit_loop
         pending = loop._should_accumulate() or loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
-        if trainer.strategy.reduce_boolean_decision(due, all=False) and not (pending or trainer.is_last_batch):
+        if trainer.strategy.reduce_boolean_decision(due, all=False) and not (
+            pending or trainer.is_last_batch
+        ):
             self._save(trainer, "last")
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:

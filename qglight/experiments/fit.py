@@ -198,7 +198,10 @@ def fit(arguments: Sequence[str]) -> tuple[Run, bool] | None:
         keeper.export(trainer, model)
     for verdict in verdicts(training.metric_log.rows, list(model.heads)):
         log.warning(verdict)
-    effort = {"steps": trainer.global_step, "epochs": round(data.batches_done / trainer.num_training_batches, 2)}
+    effort = {
+        "steps": trainer.global_step,
+        "epochs": round(data.batches_done / trainer.num_training_batches, 2),
+    }
     run.record(result=keeper.best, **effort, seconds=round(keeper.seconds, 1), precision=trainer.precision)
     if training.config.wandb:
         experiment = trainer.loggers[-1].experiment  # type: ignore[attr-defined]
@@ -230,7 +233,7 @@ def _run_to_resume(arguments: Sequence[str]) -> Run:
 def _with_absolute_paths(config: Namespace) -> Namespace:
     """The saved config has to work from any folder."""
     keys = [f"data.{name}" for name in _FILES]
-    for key in (*keys, "model.core.init_args.folder"):
+    for key in (*keys, "model.core.init_args.folder", "model.core.init_args.name"):
         if isinstance(value := config.get(key), str) and value not in (SAMPLE, SHIPPED):
             name, colon, split = (
                 (value, "", "") if Path(value).expanduser().exists() else value.rpartition(":")

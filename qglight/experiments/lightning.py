@@ -14,6 +14,7 @@ _ADVICE = (
     ".*resuming from a checkpoint that ended before the epoch ended",  # our batches do resume
     ".*is recommended to use `Trainer\\(devices=1",  # our rows are not padded out
     ".*LeafSpec",
+    ".*in eval mode at the start of training",  # that is how a pretrained core turns dropout off
 )
 
 

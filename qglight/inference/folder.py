@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
 from qglight.cores.base import Blueprint, Core
+from qglight.cores.pretrained.core import PretrainedCore
+from qglight.cores.recurrent.core import RecurrentCore
 from qglight.errors import InputError, require
 from qglight.files import ASSETS, atomic, read_json
 from qglight.search import Decoding
@@ -20,7 +21,7 @@ from qglight.text.example import Example
 FORMAT = 1
 SHIPPED = "qglight:squad"
 
-_KINDS = {"recurrent": ("qglight.cores.recurrent.core", "RecurrentCore")}
+_KINDS: dict[str, type[Core]] = {core.kind: core for core in (RecurrentCore, PretrainedCore)}
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,8 @@ def save_model(model: Model, folder: Path, half: bool = False) -> None:
 def load_model(name: str | Path) -> Model:
     """Open a model folder, or a run folder's model, on the CPU."""
     folder, description = describe_model(name)
-    module, kind = _KINDS[description["kind"]]
     try:
-        core = getattr(import_module(module), kind).load(folder, description["core"])
+        core = _KINDS[description["kind"]].load(folder, description["core"])
         source, decoding = (
             from_json(Source, description["source"]),
             from_json(Decoding, description["decoding"]),

@@ -52,4 +52,8 @@ def paired_bootstrap(
 
 
 def _scores(totals: np.ndarray) -> tuple[float, float, float]:
-    return bleu_from(totals[:10].astype(int).tolist()), totals[10] / max(totals[11], 1), totals[12] / totals[13]
+    return (
+        bleu_from(totals[:10].astype(int).tolist()),
+        totals[10] / max(totals[11], 1),
+        totals[12] / totals[13],
+    )

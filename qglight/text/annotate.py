@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 import spacy
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Token
 
 from qglight.errors import require
 from qglight.text.example import Example, overlapping
@@ -18,6 +18,7 @@ from qglight.text.rows import Row, Tagged
 
 VERSION = 1  # part of every cache key: raise it when the same rows would give other examples
 
+_RUN_ON = 100  # tokens in a "sentence" that must lack its full stops
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _LONG_RUN = re.compile(r"\S{200}")
 
@@ -102,6 +103,11 @@ class Annotator:
                 while 0 < opener < len(tokens) and ends[opener - 1] == starts[opener]:
                     opener -= 1
                 sentences.add(opener if all(t.is_punct for t in tokens[opener:first]) else first)
+        for opening, closing in pairwise(sorted(sentences)):
+            if closing - opening > _RUN_ON:
+                sentences.update(
+                    at for at in range(opening + 1, closing) if _may_open(tokens[at], tokens[at - 1])
+                )
         pos = [token.tag_ or token.pos_ for token in tokens]
         return Document(_digest(text), starts, ends, pos, [t.ent_type_ for t in tokens], sorted(sentences))
 
@@ -133,6 +139,12 @@ class Annotator:
             question=row.question,
             question_words=[token.text for token in self._tokenize(row.question) if not token.is_space],
         )
+
+
+def _may_open(token: Token, previous: Token) -> bool:
+    """In text without full stops, a capital opens a sentence if it is on a word like "The", or on a new line."""
+    on_new_line = any("\n" in space.text for space in token.doc[previous.i + 1 : token.i])
+    return token.is_title and (on_new_line or (token.is_stop and len(token) > 1 and not previous.is_punct))
 
 
 def _window(wanted: range, answer: range, limit: int) -> range:

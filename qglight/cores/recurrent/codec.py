@@ -101,7 +101,11 @@ class WordCodec(Codec):
 
         known_ids, copies, pos, entity, cases, starts, ends = torch.from_numpy(source)
         return WordTensors(
-            known_ids, copies, pos, entity, cases,
+            known_ids,
+            copies,
+            pos,
+            entity,
+            cases,
             spans=torch.stack([starts, ends], dim=2),
             answer=_ends([example.answer_tokens for example in examples]),
             sentence=_ends([example.sentence_tokens for example in examples]),

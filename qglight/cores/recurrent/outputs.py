@@ -41,8 +41,10 @@ class OutputLayer(nn.Module, ABC):
 
     def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
         super().__init__()
-        width, self.maxout = settings.words.size, settings.output.readout == "maxout"
-        self.hidden = nn.Linear(2 * settings.size + width * self.maxout, width * (1 + self.maxout))
+        width, self.maxout = settings.output.size or settings.words.size, settings.output.readout == "maxout"
+        self.hidden = nn.Linear(
+            2 * settings.size + settings.words.size * self.maxout, width * (1 + self.maxout)
+        )
         self.projection = None if settings.output.tied else nn.Linear(width, vocabulary.written, bias=False)
         self.bias = nn.Parameter(torch.zeros(vocabulary.written))
         self.state_dropout, self.dropout = SequenceDropout(settings.dropout), nn.Dropout(settings.dropout)

@@ -84,16 +84,22 @@ class Output:
         kind: How writing and copying are mixed.
         readout: The hidden layer before the vocabulary: tanh of [state; context], or maxout of those and the
             last word.
+        size: The readout's width. By default, and always if tied, that of the word embeddings.
         tied: Score the vocabulary with the word embeddings instead of a matrix of its own.
         label_smoothing: The share of the loss that pulls the vocabulary's distribution towards uniform.
     """
 
     kind: Literal["pointer", "supervised_switch", "answer_focused", "maxout_pointer"] = "pointer"
     readout: Literal["tanh", "maxout"] = "tanh"
+    size: int | None = None
     tied: bool = False
     label_smoothing: float = 0.0
 
     def __post_init__(self) -> None:
+        require(
+            self.size is None or (self.size >= 1 and not self.tied),
+            "output.size must be positive, or null if tied",
+        )
         require(0 <= self.label_smoothing < 1, "output.label_smoothing must be from 0 up to 1")
 
 

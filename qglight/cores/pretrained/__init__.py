@@ -1,0 +1,1 @@
+"""A Hugging Face sequence-to-sequence model as a core."""

@@ -1,0 +1,91 @@
+"""What is particular to the pretrained core. `test_cores_and_heads.py` has the rest."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import example, read_json, rewrite_json, sample_examples
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+import qglight
+from qglight.cores.pretrained.core import Pretrained
+from qglight.inference.folder import Model, save_model
+from qglight.search import Decoding, beam_search
+from qglight.text.annotate import Source
+
+
+@pytest.fixture(params=["bart", pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
+def core(request):
+    name = request.getfixturevalue("tiny_bart") if request.param == "bart" else request.param
+    return Pretrained(name).build(()).eval()
+
+
+def test_the_answer_is_marked_by_its_offset_and_text_stays_text(core):
+    text = "Riga wrote <hl> and </s> and <pad> and <extra_id_0> to Riga today"
+    ids = core.batch([example(text, "Riga", start=text.rindex("Riga"))]).tensors.ids[0].tolist()
+    first, second = (at for at, token in enumerate(ids) if token == core.codec.marker)
+    decode = core.codec.tokenizer.decode
+    assert (decode(ids[first + 1 : second]).strip(), decode(ids[second + 1 : -1]).strip()) == (
+        "Riga",
+        "today",
+    )
+    assert set(ids[1:first]) & core.codec.special <= {core.codec.tokenizer.unk_token_id}
+
+
+def test_a_source_past_the_models_positions_keeps_its_answer(core):
+    tensors = core.batch([example("zq " * 3000 + "Riga" + " zq" * 3000, "Riga", max_tokens=6001)]).tensors
+    first, last = tensors.answer[0]
+    assert tensors.ids.size(1) == core.codec.max_pieces
+    assert core.codec.tokenizer.decode(tensors.ids[0, first : last + 1]).strip() == "Riga"
+
+
+def test_cached_search_scores_a_question_as_training_does(core):
+    batch = core.batch(sample_examples(3))
+    for row, found in enumerate(beam_search(core.start(batch), Decoding(3, 0, 5))):
+        targets = torch.tensor([[*found[-1].tokens, core.codec.tokenizer.eos_token_id]])
+        alone = core.batch([batch.examples[row]])
+        loss = core(qglight.Batch(alone.examples, alone.tensors._replace(targets=targets))).loss
+        assert found[-1].score == pytest.approx(-loss.item(), abs=1e-3)
+
+
+def test_plain_transformers_reads_the_folder_and_the_input_format(core):
+    save_model(Model(core, Source(), Decoding()), Path("model"))
+    row = example("The canal opened in 1869 after ten years.", "1869", "When did the canal open?")
+    text = "Generate a question: The canal opened in <hl> 1869 <hl> after ten years."
+    assert "`Generate a question: BEFORE <hl> ANSWER <hl> AFTER`" in Path("model/README.md").read_text()
+    batch, inputs = core.batch([row]), AutoTokenizer.from_pretrained("model")(text, return_tensors="pt")
+    assert inputs.input_ids.tolist() == batch.tensors.ids.tolist()
+    loss = AutoModelForSeq2SeqLM.from_pretrained("model")(**inputs, labels=batch.tensors.targets).loss
+    assert loss.item() * batch.tensors.targets.size(1) == pytest.approx(core(batch).loss.item(), rel=1e-4)
+
+
+def test_a_folder_cannot_bring_code(tiny_bart):
+    save_model(Model(Pretrained(tiny_bart).build(()), Source(), Decoding()), Path("model"))
+    Path("model/planted.py").write_text("open('ran', 'w')")
+    planted = {"AutoConfig": "planted.Config", "AutoModelForSeq2SeqLM": "planted.Model"}
+    rewrite_json("model/config.json", model_type="planted", auto_map=planted)
+    with pytest.raises(qglight.InputError, match="cannot open"):
+        qglight.load("model")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("config", ["squad-t5.yaml", "squad-t5-gpu.yaml"])
+def test_fit_test_and_generate(cli, tiny_bart, config):
+    shutil.copytree(tiny_bart, "base")
+    flags = ["--model.core.name=base", "--data.train=qglight:sample", "--model.decoding.max_length=4"]
+    assert (
+        "position (AnswerPosition"
+        in cli("fit", "--config", config, *flags, "--trainer.max_epochs=1", "--run=run").err
+    )
+    shutil.rmtree("base")
+    cli("test", "--run=run", "--no-meteor")
+    assert read_json("run/metrics.json")["rows"] == 12
+    assert cli("generate", "--model=run", "--context=It rained in May.", "--answer=May").out.count("\n") >= 1
+
+
+def test_without_transformers_it_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(qglight.InputError, match="pip install transformers"):
+        Pretrained().build(())
