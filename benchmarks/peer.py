@@ -67,7 +67,7 @@ def _training_options(folder: Path) -> Any:
 
 
 def train(folder: Path) -> dict[str, Any]:
-    found, run = {}, Trainer.train
+    found, run = dict[str, Any](), Trainer.train
 
     def timed(trainer: Any, *args: Any, **kwargs: Any) -> None:
         start = time.perf_counter()

@@ -25,7 +25,7 @@ _JOBS = {
 
 
 def main(squad: str) -> None:
-    rows, peer = [], {}
+    rows, peer = [], {"rate": 0}
     with tempfile.TemporaryDirectory() as folder:
         measure("-m", "benchmarks.ours", "prepare", folder, squad)
         for job, label in _JOBS.items():

@@ -9,18 +9,18 @@ model:
   core:
     class_path: Recurrent
     init_args:
-      size: 384
+      size: 320
       dropout: 0.2
       words: {vectors: en_core_web_lg, written: 3000, known: 50000, dropout: 0.03}
-      encoder: {features: [answer, distance, case]}
+      encoder: {features: [answer, distance, sentence, case]}
       decoder: {first_state: fusion, attention: bilinear, feeding: copied}
       output: {kind: pointer, readout: maxout, tied: true, label_smoothing: 0.1}
   heads:
     match: {class_path: SemanticMatching, init_args: {weight: 1.0}}  # α
     position: {class_path: AnswerPosition, init_args: {weight: 2.0, size: 16, layers: 1}}  # β
-  optimizer: {lr: 0.002, schedule: linear, warmup: 0.05}
-  decoding: {beam: 5, length_penalty: 1.2}
+  optimizer: {lr: 0.0035, schedule: linear, warmup: 0.05, weight_decay: 0.05}
+  decoding: {beam: 5, length_penalty: 1.4}
 data:
   train: rajpurkar/squad
-  source: {pipeline: "blank:en"}
+  source: {pipeline: "blank:en", before: 20}  # what a pronoun refers to is often in those 20 tokens
   batch_size: 64

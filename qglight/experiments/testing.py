@@ -45,7 +45,8 @@ def run_data(
         settings |= {"test": rows, "test_titles": None} | (
             {} if Path(rows).absolute() in own else {"columns": None}
         )
-    data = QuestionData(**settings | ({"columns": columns} if columns else {}))
+    settings["columns"] = columns or settings.get("columns")
+    data = QuestionData(**settings)
     data.setup("test")
     if run and not rows:
         require(

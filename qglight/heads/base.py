@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -56,7 +57,7 @@ def installed_heads() -> list[type[Head]]:
             entry.load()
         except Exception as error:  # one broken plugin must not take the others with it
             log.warning(f"The head plugin {entry.name} ({entry.value}) does not load: {error!r}")
-    found: list[type] = [Head]
+    found: list[Any] = [Head]
     for head in found:
         found += [subclass for subclass in head.__subclasses__() if subclass not in found]
     return [head for head in found if not inspect.isabstract(head)]
