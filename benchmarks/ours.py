@@ -16,7 +16,7 @@ from benchmarks import speed
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.data.module import QuestionData
-from qglight.experiments.fit import Training
+from qglight.experiments.training import Training
 from qglight.files import write_text
 from qglight.hardware import has_bf16, reuse_freed_memory
 from qglight.inference.folder import Model, Saved, load_model, save_model

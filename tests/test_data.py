@@ -22,7 +22,7 @@ def splits(seed=0, titles=None, **sources):
 
 
 def batches(epoch=0, groups=None, shard=None, seed=1):
-    sampler = TrainingBatches(LENGTHS, groups, 16, seed, shard or Shard(), 0)
+    sampler = TrainingBatches(LENGTHS, groups, 16, seed, shard or Shard(), (0, 0))
     sampler.set_epoch(epoch)
     return [draw.indices for draw in sampler]
 

@@ -56,6 +56,7 @@ def validations(run):
         ("squad-fast.yaml", EVERY_STEP, [(0,), (3,), (5,), (6, "validation_step"), (6,), (8,), (9,), (17,)]),
         ("squad.yaml", "--data.keep_sentences_together=true", [(7,), (14,)]),
         ("squad-fast.yaml", "--trainer.val_check_interval=2", [(2, "validation_step"), (4,), (9,)]),
+        ("squad-fast.yaml", "--trainer.limit_train_batches=4", [(6,)]),
         ("squad-fast.yaml", "--trainer.accumulate_grad_batches=2", [(1,), (4,)]),
     ],
 )
@@ -102,7 +103,9 @@ def test_a_signal_gives_a_failure_and_the_run_resumes_exactly(cli, stop):
 
 def test_resuming_a_finished_run_changes_nothing(cli, trained):
     shutil.copytree(trained, "run")
+    Path("run/checkpoints/.last.ckpt.1.draft").touch()
     cli("fit", "--run=run", "--resume")
+    assert not list(Path("run").rglob("*.draft"))
     assert same_weights(last_weights(trained), last_weights("run")) and validations(trained) == validations(
         "run"
     )

@@ -177,6 +177,7 @@ def test_weight_zero_costs_nothing(cli, monkeypatch):
         ("--data.train=absent.csv", "no such file"),
         ("--data.train=rajpurkar/squad", "--data.train FILE and --data.test FILE"),
         ("--data.batch_size=0", "at least 1"),
+        ("--trainer.precision=16-mixed", "bf16-mixed"),
         ("--trainer.devices=0", "devices"),
         ("--model.core.words.vectors=absent.txt", "no such file"),
         ("--init=absent", "no such model folder"),
@@ -197,7 +198,7 @@ def test_tiny_data_and_tiny_batches_train(cli, rows, batch_size):
 
 def test_mixed_precision_trains_validates_and_clips(cli, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))  # else oneDNN has no such LSTM
-    monkeypatch.setattr("qglight.experiments.fit.has_bf16", lambda device: True)
+    monkeypatch.setattr("qglight.experiments.training.has_bf16", lambda device: True)
     assert "in bf16-mixed" in cli(*fit_flags(), "--trainer.gradient_clip_val=1", ONE_STEP, "--run=run").err
     assert {weights.dtype for weights in model_weights("run").values()} == {torch.float32}
 

@@ -89,6 +89,12 @@ def test_rows_are_read_only_as_they_are_needed():
     assert next(qglight.load(batch_size=1).generate(endless)).answer_start == 41
 
 
+def test_new_words_are_not_remembered(model):
+    strings = model._annotator.nlp.vocab.strings
+    before = len(strings)
+    assert "Xqzvorth" in model.ask("Xqzvorth Plymvek opened in 1964.", "1964") and len(strings) == before
+
+
 def test_bad_rows_keep_their_place_and_the_rest_are_done(cli):
     answers = ["tarvik", "Oslo", "", "1964"]
     write_jsonl("in.jsonl", [{"id": f"r{n}", "context": MILL, "answer": a} for n, a in enumerate(answers)])

@@ -40,7 +40,7 @@ class TrainingBatches:
     Args:
         lengths: [rows, 2]: tokens in each source and question.
         groups: A number for each row. Rows with the same number stay next to each other.
-        done: Batches that this rank has already trained on, over all epochs.
+        resumed_at: The epoch to start in, and how many of its batches this rank has already trained on.
     """
 
     def __init__(
@@ -50,12 +50,12 @@ class TrainingBatches:
         batch_size: int,
         seed: int,
         shard: Shard,
-        done: int,
+        resumed_at: tuple[int, int],
     ) -> None:
         self.lengths, self.groups, self.seed, self.shard = lengths, groups, seed, shard
         self.steps = shard.count(-(-len(lengths) // batch_size))
         self.pool = _BATCHES_A_POOL * batch_size
-        self.resumed_at = divmod(done, self.steps)
+        self.resumed_at = resumed_at
         self.epoch = self.resumed_at[0]
 
     def set_epoch(self, epoch: int) -> None:

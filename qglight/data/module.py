@@ -83,7 +83,7 @@ class QuestionData(LightningDataModule):
         self.examples: dict[str, Examples] = {}
         self.test_rows: list[Row] = []  # kept only when testing
         self.test_digest = ""
-        self._resumed_at = 0
+        self._resumed_at = (0, 0)
 
     def setup(self, stage: str) -> None:
         """Make the examples that `stage` needs. Called before the processes start, it does so only once."""
@@ -146,19 +146,21 @@ class QuestionData(LightningDataModule):
         return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
 
     @property
-    def batches_done(self) -> int:
+    def position(self) -> tuple[int, int]:
+        """Whole epochs trained, and batches beyond them."""
         trainer: Any = self.trainer
-        return trainer.fit_loop.epoch_loop.batch_progress.total.processed
+        done = trainer.fit_loop.epoch_loop.batch_progress.total.processed
+        return divmod(done, trainer.num_training_batches)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"batches_done": self.batches_done, "processes": self._shard.size}
+        return {"position": self.position, "processes": self._shard.size}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         processes = state_dict["processes"]
         require(
             processes == self._shard.size, f"this run used {processes} devices and must resume on as many"
         )
-        self._resumed_at = state_dict["batches_done"]
+        self._resumed_at = state_dict["position"]
 
 
 class _Batches(Dataset[Batch]):

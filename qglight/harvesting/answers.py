@@ -31,7 +31,9 @@ def sentences_of(text: str, document: Document) -> Iterator[tuple[int, Sentence]
 
 def choose_answers(selector: SpanSelector, texts: Sequence[str]) -> list[list[Answer]]:
     """Each text's answers, as spans of characters, in their order in the text."""
-    documents = list(map(Annotator(Source()).document, texts))
+    annotator = Annotator(Source())
+    with annotator.forgetting():
+        documents = list(map(annotator.document, texts))
     found = [(n, *sentence) for n, text in enumerate(texts) for sentence in sentences_of(text, documents[n])]
     answers: list[list[Answer]] = [[] for _ in texts]
     for (n, first, _), spans in zip(

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from qglight import __version__
 from qglight.errors import InputError, require
+from qglight.files import as_cell
 from qglight.harvesting.answers import choose_answers
 from qglight.harvesting.journal import Found, Journal, Pair
 from qglight.harvesting.markdown import plain_text
@@ -92,10 +93,13 @@ class Harvester:
             for start, end, likelihood in answers:
                 if places[end - 1] - places[start] != end - 1 - start:
                     dropped["the answer has markup inside it"] += 1
+                elif as_cell(text[start:end]) != text[start:end]:  # it could not be written to CSV as it is
+                    dropped["the answer starts like a formula"] += 1
                 else:
                     candidates.append((number, Row("", text, text[start:end], start), likelihood))
 
-        examples = list(self.annotator.examples(row for _, row, _ in candidates))
+        with self.annotator.forgetting():
+            examples = list(self.annotator.examples(row for _, row, _ in candidates))
         asked = []
         for (number, row, likelihood), [question] in zip(
             candidates, write_all(self.model, examples, 1, 64), strict=True

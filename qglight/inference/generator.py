@@ -68,8 +68,9 @@ class QuestionGenerator:
     def _results(self, rows: Iterable[Row | Rejected], count: int) -> Iterator[Result]:
         require(1 <= count <= _MAX_COUNT, f"count must be between 1 and {_MAX_COUNT}")
         for chunk in _chunks(rows, self._batch_size * _BATCHES_A_CHUNK):
-            examples = self._annotator.examples(row for row in chunk if isinstance(row, Row))
-            written = iter(write_all(self._model, list(examples), count, self._batch_size))
+            with self._annotator.forgetting():
+                examples = list(self._annotator.examples(row for row in chunk if isinstance(row, Row)))
+            written = iter(write_all(self._model, examples, count, self._batch_size))
             for row in chunk:
                 if isinstance(row, Row):
                     yield Result(row.id, row.answer, row.answer_start, tuple(next(written)))

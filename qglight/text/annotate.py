@@ -4,6 +4,7 @@ import hashlib
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -77,6 +78,10 @@ class Annotator:
             document = _pretagged(context, tagged) if tagged else self._document(context, doc)
             for row in group:
                 yield self._example(row, document)
+
+    def forgetting(self) -> AbstractContextManager[object]:
+        """Within this, spaCy does not keep the new words that it meets, so memory stays flat over a corpus."""
+        return nullcontext() if self.nlp.pipe_names else self.nlp.memory_zone()  # a tagger holds on to them
 
     def document(self, text: str) -> Document:
         return self._document(text, self.nlp(self._tokenize(text)))
