@@ -1,3 +1,5 @@
+import io
+
 """Getting questions from the shipped model. Every input here is model-written."""
 
 import itertools
@@ -157,3 +159,9 @@ def test_mistakes(cli, flags, message):
 def test_light_work_imports_nothing_heavy(code, heavy):
     modules = shell(sys.executable, "-c", f"{code}; import sys; print(*sys.modules)").out.split()
     assert set(modules) & {*heavy, "datasets", "wandb", "transformers"} == set()
+
+
+def test_output_is_utf8_whatever_the_locale(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    cli("generate", "--input", write_jsonl("rows.jsonl", [{"context": "Tea cost €4.", "answer": "€4"}]))
+    assert '"€4"' in sys.stdout.buffer.getvalue().decode()

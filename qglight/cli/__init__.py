@@ -1,6 +1,7 @@
 """The `qglight` command. Each subcommand is a module here, imported only when it is run."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -52,6 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command = parser.parse_args(arguments[:1] or ["--help"]).command
 
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would have a code page
     try:
         return import_module(f"qglight.cli.{command}").main(arguments[1:]) or 0
     except BrokenPipeError:  # as in `qglight ... | head`
