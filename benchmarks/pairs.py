@@ -2,9 +2,10 @@
 
 python -m benchmarks.pairs answers dev-v1.1.json      the selector against spaCy's entities and noun chunks
 python -m benchmarks.pairs harvested FILE             the round trip of each paragraph's top three pairs
-python -m benchmarks.pairs human FILE                 the round trip of the file's own questions
+python -m benchmarks.pairs human FILE                 the round trip of 2,000 of the file's own questions
 """
 
+import random
 import re
 import sys
 from collections.abc import Iterable
@@ -66,7 +67,7 @@ def harvested(rows: list[Row]) -> str:
 
 
 def human(rows: list[Row]) -> str:
-    return _round_trip([(row, row.question) for row in rows])
+    return _round_trip([(row, row.question) for row in random.Random(0).sample(rows, min(len(rows), 2000))])
 
 
 def _round_trip(asked: list[tuple[Row, str]]) -> str:
