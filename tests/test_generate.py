@@ -1,7 +1,6 @@
-import io
-
 """Getting questions from the shipped model. Every input here is model-written."""
 
+import io
 import itertools
 import re
 import sys
