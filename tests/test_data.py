@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,13 @@ from helpers import example, invented, write_jsonl
 
 from qglight import InputError
 from qglight.data.batching import Shard, TrainingBatches
+from qglight.data.cache import digest
 from qglight.data.module import QuestionData
 from qglight.data.pairs import sample_pairs
 from qglight.data.splits import SplitPlan
 from qglight.text.annotate import Annotator, Source
 from qglight.text.reader import SAMPLE
+from qglight.text.rows import Row
 
 LENGTHS = np.random.default_rng(0).integers(3, 60, (1001, 2))
 
@@ -80,6 +83,15 @@ def test_the_cache_is_reused_until_the_rows_or_the_settings_change(monkeypatch):
     assert texts(before=2) == ["here. Two is there."]
     Path("rows.jsonl").write_text(Path("rows.jsonl").read_text().replace("there", "where"))
     assert texts() == ["Two is where."]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"id": "2"}, {"context": "a a b."}, {"answer": "a a"}, {"answer_start": 2}, {"question": "Who?"}],
+)
+def test_any_change_to_a_row_changes_the_cache_key(change):
+    row = Row("1", "a a b", "a", 0, "What?")
+    assert digest([row]) == digest([replace(row)]) != digest([replace(row, **change)])
 
 
 def test_an_epoch_has_every_row_once_in_batches_of_like_length():

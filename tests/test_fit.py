@@ -71,11 +71,13 @@ def test_a_run_folder_holds_what_it_should(trained):
 
 def test_the_loss_is_the_weighted_sum_and_falls(trained):
     rows = [{k: float(v) for k, v in row.items() if v} for row in read_csv(trained / "metrics.csv")]
-    rows = [row for row in rows if "train/loss" in row]
-    for row in rows:
+    steps = [row for row in rows if "train/loss" in row]
+    assert len(steps) > 1
+    for row in steps:
         total = row["train/s2s/loss"] + row["train/match/loss"] + 2 * row["train/position/loss"]
         assert row["train/loss"] == pytest.approx(total, rel=1e-4)
-    assert rows[-1]["train/s2s/token_loss"] < rows[0]["train/s2s/token_loss"]
+    first, last = (row["val/s2s/token_loss"] for row in rows if "val/s2s/token_loss" in row)
+    assert last < first
 
 
 @pytest.mark.parametrize("name", RECIPES)

@@ -23,8 +23,8 @@ def model():
 
 
 def test_one_question_from_the_command_line(cli):
-    out, err = cli("generate", "--context", MILL, "--answer", "1964")
-    assert re.fullmatch(r"(When|In what year) (did|was) .*the Tarvik mill.*\?\n", out) and err == ""
+    out, err = cli("generate", "--context", MILL, "--answer", "Brenholt Steel")
+    assert re.fullmatch(r"(Who|What|Which).* opened the Tarvik mill.*\?\n", out) and err == ""
 
 
 def test_the_shipped_weights_stay_small():

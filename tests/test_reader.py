@@ -75,6 +75,12 @@ def test_cells_stay_text(answer):
     assert (row.id, row.answer) == ("007", answer)
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_json_number_keeps_its_digits(name):
+    [row] = read(name, '{"context": "From 1.5 to 1.50.", "answer": 1.50, "question": "What?"}')
+    assert (row.answer, row.answer_start) == ("1.50", 12)
+
+
 def test_a_quotation_mark_in_an_unquoted_tsv_is_text():
     [row] = read("a.tsv", 'context\tanswer\tquestion\n"Go," said the pilot.\tpilot\tWho?')
     assert row.context == '"Go," said the pilot.'

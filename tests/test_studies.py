@@ -148,12 +148,11 @@ class Page(HTMLParser):
 
 def test_the_report_stands_alone_and_keeps_text_as_text(cli, trained):
     markup = "<script>alert(1)</script> <img src=x>"
-    rows = write_jsonl(
-        "rows.jsonl", [{"context": f"See {markup} here", "answer": markup, "question": f"{markup}?"}]
-    )
+    context = f"See <i>this</i> {markup} and <i>that</i>"
+    rows = write_jsonl("rows.jsonl", [{"context": context, "answer": markup, "question": f"{markup}?"}])
     shutil.copytree(trained, "<i>run")
     cli("test", "--run=<i>run", f"--data.test={rows}", "--no-meteor")
     page = Page("<i>run/report.html")
     assert not page.tags & {"script", "img", "i", "link"} and not page.attributes & {"src", "href"}
-    for text in (markup, "<i>run", "match/accuracy", "(copy gate)", "how many", "Answer in the question"):
+    for text in (context, "<i>run", "match/accuracy", "(copy gate)", "how many", "Answer in the question"):
         assert text in page.text

@@ -45,6 +45,11 @@ def test_the_source_is_the_answers_sentence(context, answer, sentence):
     assert (found.text, found.answer, found.offset) == (sentence, answer, context.index(sentence))
 
 
+def test_another_language_has_its_own_abbreviations():
+    sentence = "Sie hält bzw. hielt seit 1901."
+    assert example(f"Da ist sie. {sentence}", "1901", pipeline="blank:de").text == sentence
+
+
 def test_neighbours_can_be_read_too():
     found = example("It rained hard. The dam held. Nobody left.", "dam", before=2, after=1)
     assert (found.text, found.sentence) == ("hard. The dam held. Nobody", "The dam held.")
