@@ -19,7 +19,7 @@ model:
     match: {class_path: SemanticMatching, init_args: {weight: 1.0}}  # α
     position: {class_path: AnswerPosition, init_args: {weight: 2.0, size: 16, layers: 1}}  # β
   optimizer: {lr: 0.0035, schedule: linear, warmup: 0.05, weight_decay: 0.05}
-  decoding: {beam: 5, length_penalty: 1.3}
+  decoding: {beam: 5, length_penalty: 1.1}
 data:
   train: rajpurkar/squad
   source: {pipeline: "blank:en", before: 20}  # what a pronoun refers to is often in those 20 tokens
