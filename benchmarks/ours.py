@@ -34,7 +34,7 @@ EQUAL = Recurrent(
     decoder=Decoder("last", "additive", speed.SIZE, "context"),
     output=Output(size=speed.SIZE),
 )
-DTYPE = torch.bfloat16 if has_bf16("cpu") else torch.float32
+PRECISION, DTYPE = ("bf16", torch.bfloat16) if has_bf16("cpu") else ("fp32", torch.float32)
 
 
 def prepare(folder: Path, squad: str) -> None:
@@ -47,7 +47,9 @@ def prepare(folder: Path, squad: str) -> None:
     for task in ("fast", "train"):
         model, data = _parts(folder, task, built=False)
         core = model.blueprint.build(whole.examples["train"])
-        save_model(Model(core, data.source, Decoding(5, 1.0, speed.QUESTION_TOKENS)), folder / task)
+        save_model(
+            Model(core, data.source, Decoding(5, 1.0, speed.QUESTION_TOKENS, bf16=True)), folder / task
+        )
 
     examples = list(data.examples["train"])
     write_text(folder / "train.src", "".join(map(_peer_source, examples)))
@@ -95,7 +97,7 @@ def train(folder: Path, task: str) -> dict[str, Any]:
     )
     trainer.fit(model, datamodule=data)
     rate = speed.TRAIN_ROWS / timer.time_elapsed("train")
-    return {"rate": rate, "precision": "bf16" if has_bf16("cpu") else "fp32", "parameters": _count(model)}
+    return {"rate": rate, "precision": PRECISION, "parameters": _count(model)}
 
 
 def decode(folder: Path) -> dict[str, Any]:
@@ -108,7 +110,7 @@ def decode(folder: Path) -> dict[str, Any]:
     rate = speed.DECODE_ROWS / (time.perf_counter() - start)
     return {
         "rate": rate,
-        "precision": "fp32",
+        "precision": PRECISION,
         "parameters": _count(model.core),
         "tokens": sum(lengths) / len(lengths),
     }

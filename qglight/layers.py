@@ -73,9 +73,9 @@ class AdditiveAttention(nn.Module):
         self.score = nn.Linear(size, 1, bias=False)
 
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """[B, Q, ·] and [B, M, size] to scores [B, Q, M]."""
-        hidden = (self.query(queries)[:, :, None] + keys[:, None]).tanh_()
-        return (hidden * self.score.weight[0].to(hidden.dtype)).sum(dim=3).float()
+        """[B, Q, ·] and [B, M, size] to scores [B, Q, M], by tanh x = 2σ(2x) − 1: a CPU's σ is much faster."""
+        hidden = (2 * self.query(queries)[:, :, None]).add(keys[:, None], alpha=2).sigmoid_()
+        return 2 * self.score(hidden)[..., 0].float() - self.score.weight.sum()
 
 
 class BilinearAttention(nn.Module):

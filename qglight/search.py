@@ -20,11 +20,13 @@ class Decoding:
         beam: Hypotheses kept for each row. 1 is greedy search.
         length_penalty: A finished question scores its log-probability divided by length to this power.
         max_length: Most tokens in a question.
+        bf16: Compute in bf16 where the hardware has it. It is faster, but close calls may then depend on the batch.
     """
 
     beam: int = 5
     length_penalty: float = 1.0
     max_length: int = 30
+    bf16: bool = False
 
     def __post_init__(self) -> None:
         require(1 <= self.beam <= 1000, "the beam must be between 1 and 1000")

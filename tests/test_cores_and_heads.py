@@ -150,6 +150,20 @@ def test_bf16_stays_finite_on_very_unequal_rows(model, monkeypatch):
     assert loss.isfinite() and all(p.grad.isfinite().all() for p in model.parameters())
 
 
+def test_search_in_bf16_is_close_to_fp32_and_needs_the_hardware(model, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))
+    core = model.core.eval()
+
+    def scores(native, bf16):
+        monkeypatch.setattr("qglight.cores.base.has_bf16", lambda device: native)
+        written = core.write(core.batch(EXAMPLES[:3]), Decoding(3, max_length=1, bf16=bf16))
+        return [question.score for [question] in written]
+
+    exact, halved = scores(native=True, bf16=False), scores(native=True, bf16=True)
+    assert halved != exact and halved == pytest.approx(exact, rel=0.05)
+    assert scores(native=False, bf16=True) == exact
+
+
 def test_a_batch_of_one_row_trains(model):
     assert model(paired(model.core, EXAMPLES[:1]))["loss"].isfinite()
 

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from qglight.cores.base import MASKED, Sizes
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.core import Recurrent
-from qglight.cores.recurrent.decoders import Memory, Steps
+from qglight.cores.recurrent.decoders import ContextFeeding, Memory, Steps
 from qglight.cores.recurrent.encoder import GatedSelfAttention
 from qglight.cores.recurrent.outputs import OUTPUTS
 from qglight.cores.recurrent.settings import Architecture, Decoder, Output, Words
@@ -58,6 +58,22 @@ def test_additive_attention():
     )
     scores = attention(torch.tensor([[[0.1]]]), attention.keys(torch.tensor([[[0.1], [-0.2]]])))
     assert scores.flatten().tolist() == pytest.approx([5 * math.tanh(0.5), 5 * math.tanh(-0.4)])
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_training_with_input_feeding_equals_torchs_cell_step_by_step(cell):
+    decoder = ContextFeeding(Architecture(4, cell, words=Words(size=3), decoder=Decoder(attention_size=2)))
+    words, sentence = torch.randn(1, 5, 3, requires_grad=True), torch.randn(1, 4, requires_grad=True)
+    states = torch.randn(1, 4, 4, requires_grad=True)
+    memory = MEMORY._replace(states=states, keys=torch.randn(1, 4, 2))
+    carry, plain = decoder.begin(sentence, memory), []
+    for word in words.split(1, dim=1):
+        step, carry = decoder.step(None, word, carry, memory)
+        plain.append(step.state + step.context)
+    plain, steps = torch.cat(plain, dim=1), decoder(None, words, sentence, memory)
+    fast, inputs = steps.state + steps.context, [words, sentence, states, *decoder.cell.parameters()]
+    torch.testing.assert_close(fast, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), inputs) for x in (fast, plain)))
 
 
 def test_gated_self_attention():

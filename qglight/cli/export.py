@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_search_options
+from qglight.cli.options import add_search_options, search_changes
 
 
 def main(arguments: list[str]) -> None:
@@ -20,5 +20,5 @@ def main(arguments: list[str]) -> None:
     from qglight.inference.folder import save_model
     from qglight.inference.generator import open_model
 
-    save_model(open_model(given.model, given.beam, given.length_penalty, "cpu"), given.output, half=True)
+    save_model(open_model(given.model, "cpu", **search_changes(given)), given.output, half=True)
     print(f"{given.output}: {sum(file.stat().st_size for file in given.output.iterdir()) / 1e6:.1f} MB")

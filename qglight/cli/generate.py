@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_search_options, column_names
+from qglight.cli.options import add_search_options, column_names, search_changes
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +38,7 @@ def main(arguments: list[str]) -> int:
     from qglight.inference.output import generate_file
 
     reuse_freed_memory()
-    generator = load(
-        given.model,
-        beam=given.beam,
-        length_penalty=given.length_penalty,
-        batch_size=given.batch_size,
-        device=given.device,
-    )
+    generator = load(given.model, batch_size=given.batch_size, device=given.device, **search_changes(given))
     if not given.input:
         print(
             *generator.questions(given.context, given.answer, given.answer_start, count=given.count), sep="\n"

@@ -11,6 +11,15 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--length-penalty", type=float, help="higher gives longer questions (default: the model's)"
     )
+    parser.add_argument(
+        "--bf16",
+        action=argparse.BooleanOptionalAction,
+        help="faster but less exact, on hardware that has it (default: the model's)",
+    )
+
+
+def search_changes(given: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in ("beam", "length_penalty", "bf16")}
 
 
 def column_names(text: str) -> dict[str, Any]:

@@ -4,7 +4,13 @@ import json
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_search_options, add_verify_options, column_names, verifier_name
+from qglight.cli.options import (
+    add_search_options,
+    add_verify_options,
+    column_names,
+    search_changes,
+    verifier_name,
+)
 
 
 def main(arguments: list[str]) -> None:
@@ -45,7 +51,7 @@ def main(arguments: list[str]) -> None:
 
     reuse_freed_memory()
     run = None if given.model else Run.open(given.run) if given.run else Run.latest()
-    model = open_model(run.folder if run else given.model, given.beam, given.length_penalty, "cpu")
+    model = open_model(run.folder if run else given.model, "cpu", **search_changes(given))
     data = run_data(run, model, given.rows, given.columns)
     setting = Setting(given.protocol, given.meteor, given.devices, given.accelerator, verifier_name(given))
     if results := evaluate(model, data, given.output or (run.folder if run else None), run, setting):

@@ -7,6 +7,7 @@ Shapes, here and in every core and head:
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from qglight.hardware import has_bf16
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.text.example import Example
 
@@ -171,13 +173,15 @@ class Core(nn.Module, ABC):
     def batch(self, examples: Sequence[Example]) -> Batch:
         return Batch(examples, self.codec.encode(examples)).to(self.device)
 
+    @torch.inference_mode(False)  # in which autocast would convert the weights anew at every step
     @torch.no_grad()
     def write(self, batch: Batch, decoding: Decoding, count: int = 1) -> list[list[Question]]:
         """Each row's `count` best distinct questions."""
+        bf16 = decoding.bf16 and has_bf16(self.device.type)
+        with torch.autocast(self.device.type, torch.bfloat16) if bf16 else nullcontext():
+            searched = beam_search(self.start(batch), decoding, count)
         written = []
-        for example, found in zip(
-            batch.examples, beam_search(self.start(batch), decoding, count), strict=True
-        ):
+        for example, found in zip(batch.examples, searched, strict=True):
             scores: dict[str, float] = {}
             for hypothesis in found:
                 if len(scores) < count:

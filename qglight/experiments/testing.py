@@ -59,7 +59,7 @@ def run_data(
 def evaluate(
     model: Model, data: QuestionData, output: Path | None, run: Run | None, setting: Setting | None = None
 ) -> dict[str, Any]:
-    """Score the model in fp32, and write the results to `output`. Only the first process gets them back."""
+    """Score the model, and write the results to `output`. Only the first process gets them back."""
     setting = setting or Setting()
     require(setting.devices >= 1, "--trainer.devices must be at least 1")
     quiet_lightning()

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from qglight.cores.base import Question
 from qglight.errors import InputError, require
 from qglight.hardware import choose_device
@@ -83,29 +81,25 @@ def load(
     *,
     beam: int | None = None,
     length_penalty: float | None = None,
+    bf16: bool | None = None,
     batch_size: int = 64,
     device: str | None = None,
 ) -> QuestionGenerator:
     """Open a model folder or a run folder; by default, the English model that ships with qglight.
 
-    `beam` and `length_penalty` default to the model's own, and `device` to a GPU if there is one.
+    `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
     """
-    return QuestionGenerator(open_model(model, beam, length_penalty, device), batch_size)
+    opened = open_model(model, device, beam=beam, length_penalty=length_penalty, bf16=bf16)
+    return QuestionGenerator(opened, batch_size)
 
 
-def open_model(
-    name: str | Path | None,
-    beam: int | None = None,
-    length_penalty: float | None = None,
-    device: str | None = None,
-) -> Model:
+def open_model(name: str | Path | None, device: str | None = None, **changes: Any) -> Model:
+    """`changes` replace the model's own `Decoding` settings, unless they are None."""
     model = load_model(SHIPPED if name is None else name)
-    changes: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty}
     decoding = replace(model.decoding, **{key: value for key, value in changes.items() if value is not None})
     return Model(model.core.to(choose_device(device)), model.source, decoding)
 
 
-@torch.inference_mode()
 def write_all(model: Model, examples: Sequence[Example], count: int, batch_size: int) -> list[list[Question]]:
     """Each example's questions. Examples of like length share a batch."""
     order = sorted(range(len(examples)), key=lambda index: len(examples[index].starts))

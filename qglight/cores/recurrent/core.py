@@ -135,11 +135,7 @@ class RecurrentStepper(Stepper):
         steps, self.carry = core.decoder.step(tokens, words, self.carry, memory)
         log_probs, self.copying = core.output.log_probs(steps, memory, self.table)
         self.scores = steps.scores
-
-        # No special token but the end may be written, nor an id that none of the row's words has.
-        log_probs[:, :, :END] = -torch.inf
-        own = torch.arange(len(self.table), log_probs.size(2), device=tokens.device) == memory.copies
-        log_probs[:, :, len(self.table) :].masked_fill_(~own[:, None], -torch.inf)
+        log_probs[:, :, :END] = -torch.inf  # no special token but the end may be written
         return log_probs
 
     def select(self, rows: Tensor | None, parents: Tensor) -> None:

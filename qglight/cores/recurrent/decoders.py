@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.recurrent.settings import Architecture
+from qglight.cores.recurrent.stepwise import StepwiseLinear, gru_update, lstm_update
 from qglight.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores
 
 Carry = tuple[Tensor, ...]
@@ -77,10 +78,17 @@ class ContextFeeding(AttentiveDecoder):
         return (*super().begin(sentence, memory), torch.zeros_like(sentence[:, None]))
 
     def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
-        carry, steps = self.begin(sentence, memory), []
+        """Equals `step` after `step`, but all the words go through their part of the cell's weights at once."""
+        cell, update = self.cell, lstm_update if self.cell_states == 2 else gru_update
+        for_word, for_context = cell.weight_ih.split([words.size(2), sentence.size(1)], dim=1)
+        from_words = F.linear(words, for_word, cell.bias_ih)
+        from_input = StepwiseLinear(for_context, from_words)
+        from_state = StepwiseLinear(cell.weight_hh, cell.bias_hh.to(from_words.dtype).expand_as(from_words))
+        state, context, steps = [sentence] * self.cell_states, torch.zeros_like(sentence), []
         for word in words.split(1, dim=1):
-            step, carry = self.step(tokens, word, carry, memory)
-            steps.append(step)
+            state = update(from_input(context), from_state(state[0]), *state)
+            steps.append(self._look(word, state[0][:, None], memory))
+            context = steps[-1].context[:, 0]
         return Steps(*(torch.cat(parts, dim=1) for parts in zip(*steps, strict=True)))
 
     def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:

@@ -78,17 +78,22 @@ class OutputLayer(nn.Module, ABC):
         """Log-probabilities [B, Q, V + M], and the weight on copying [B, Q]."""
         logits, writing, choices, ids = self.mix(steps, memory, table, lambda x: x.flatten(0, 1))
         length, weights = memory.mask.size(1), choices.exp()
-        probs = F.pad(logits.softmax(dim=1, dtype=torch.float32).mul_(writing.exp()), (0, length))
+        log_probs = logits.log_softmax(dim=1, dtype=torch.float32).add_(writing)
+        log_probs = torch.cat([log_probs, log_probs.new_full((len(ids), length), -torch.inf)], dim=1)
+        # Only the few tokens on offer leave log space. Their cells first serve to add up each one's positions.
+        written = log_probs.gather(1, ids).exp()
+        copied = log_probs.scatter_(1, ids, 0.0).scatter_add_(1, ids, weights).gather(1, ids)
+        log_probs.scatter_(1, ids, self._join(written, copied).clamp(min=1e-37).log())
         shape = steps.state.shape[:2]
-        log_probs = self._join(probs, ids, weights).clamp_(min=1e-37).log_()  # log(0) takes a slow path
         return log_probs.unflatten(0, shape), weights[:, :length].sum(dim=1).view(shape)
 
     def _credit(self, written: Tensor, copied: Tensor) -> Tensor:
         """The log-probability of a reference word, from those of its two routes."""
         return torch.logaddexp(written, copied)
 
-    def _join(self, probs: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
-        return probs.scatter_add_(1, ids, weights)
+    def _join(self, written: Tensor, copied: Tensor) -> Tensor:
+        """A word's probability in search, from those of its two routes."""
+        return written + copied
 
     def _logits(self, word: Tensor, state: Tensor, context: Tensor, table: Tensor) -> Tensor:
         if self.maxout:
@@ -120,8 +125,8 @@ class SupervisedSwitch(Pointer):
     def _credit(self, written: Tensor, copied: Tensor) -> Tensor:
         return torch.where(written > MASKED, written, copied)
 
-    def _join(self, probs: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
-        return torch.maximum(probs, torch.zeros_like(probs).scatter_add_(1, ids, weights))
+    def _join(self, written: Tensor, copied: Tensor) -> Tensor:
+        return torch.maximum(written, copied)
 
 
 class MaxoutPointer(OutputLayer):
