@@ -1,7 +1,9 @@
 import gzip
 import json
+import socket
 from pathlib import Path
 
+import datasets
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -60,6 +62,18 @@ def test_parquet_in_the_hubs_schema_as_a_file_and_as_a_set():
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), f"squad/{split}-00000-of-00001.parquet")
     assert read("squad/validation-00000-of-00001.parquet") == read("squad:validation") == [ROW]
     assert read("squad") == [ROW, ROW]
+
+
+def test_a_hub_out_of_reach_is_not_waited_for(monkeypatch):
+    waits = []
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("time.sleep", waits.append)
+        with pytest.raises(InputError, match=r"cannot get some/set .*out of reach.*\n.*--data.train FILE"):
+            read("some/set")
+    assert not waits and not datasets.config.HF_HUB_OFFLINE
 
 
 def test_columns_can_be_mapped():

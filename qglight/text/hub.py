@@ -34,19 +34,38 @@ class HubSet:
     def splits(self) -> Any:
         import datasets
 
+        # `datasets` retries a dead connection for half a minute. Offline, it uses its cache or fails at once.
+        offline = datasets.config.HF_HUB_OFFLINE
+        datasets.config.HF_HUB_OFFLINE = (
+            offline or Path(self.name).is_dir() or not _answers(datasets.config.HF_ENDPOINT)
+        )
         try:
             return datasets.load_dataset(self.name, self.config)
         except Exception as error:  # the hub's clients raise many unrelated types
             cause = str(error).strip().partition("\n")[0]
             if Path(self.name).is_dir():
                 raise InputError(f"{self.name} is a folder, but not a data set: {cause}") from error
+            if datasets.config.HF_HUB_OFFLINE:
+                cause = "it is out of reach, and no copy is cached"
             raise InputError(
                 f"cannot get {self.name} from the Hugging Face hub: {cause}\n"
                 "To use local files, pass --data.train FILE and --data.test FILE (for generate, --input FILE)."
             ) from error
+        finally:
+            datasets.config.HF_HUB_OFFLINE = offline
 
     def records(self) -> Iterator[Any]:
         splits, split = self.splits(), self.split or "train"
         if split not in splits:
             raise InputError(f"{self.name} has no split {split!r}; it has {', '.join(splits)}")
         yield from splits[split]
+
+
+def _answers(hub: str) -> bool:
+    from huggingface_hub import get_session
+
+    try:
+        get_session().head(hub, timeout=10)
+    except Exception:  # whichever its HTTP library raises
+        return False
+    return True
