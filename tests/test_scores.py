@@ -99,6 +99,12 @@ def test_diagnostics_by_hand():
     assert found == pytest.approx({name: 100 * share for name, share in expected.items()})
 
 
+def test_only_references_with_a_question_word_count_towards_it():
+    german, english = (Item("a", "a", "a", *pair) for pair in (("Wer?", "Wann?"), ("Who?", "When?")))
+    assert diagnose([german])["question_word_accuracy"] is None
+    assert diagnose([german, english])["question_word_accuracy"] == 0
+
+
 def rows(predictions, references, a_paragraph=1):
     pairs = enumerate(zip(predictions, references, strict=True))
     return [

@@ -60,18 +60,19 @@ def format_comparison(comparison: dict[str, Any], table: Callable[[list[str], li
     """Two tables: each system's mean ± standard deviation, and its difference from the baseline."""
     systems = comparison["systems"]
     columns = [key for key in _COLUMNS if any(system["scores"][key] for system in systems.values())]
+    tested = [key for key in TESTED if key in columns]
     scores = [
         [name, str(len(s["runs"])), *(_cell(s["scores"][key]) for key in columns)]
         for name, s in systems.items()
     ]
     intervals = [
-        [name, *("{difference:+.2f} [{low:+.2f}, {high:+.2f}]".format(**found[key]) for key in TESTED)]
+        [name, *("{difference:+.2f} [{low:+.2f}, {high:+.2f}]".format(**found[key]) for key in tested)]
         for name, system in systems.items()
         if (found := system["against_baseline"])
     ]
     tables = [table(["System", "Runs", *(_LABELS[key] for key in columns)], scores)]
     if intervals:
-        header = [f"Against {comparison['baseline']}, 95% interval", *(f"Δ {_LABELS[key]}" for key in TESTED)]
+        header = [f"Against {comparison['baseline']}, 95% interval", *(f"Δ {_LABELS[key]}" for key in tested)]
         tables.append(table(header, intervals))
     return "\n\n".join(tables)
 

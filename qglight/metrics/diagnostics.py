@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from qglight.text.questions import QUESTION_WORDS, contains_answer, content_words, plain_words, question_word
+from qglight.text.questions import (
+    QUESTION_WORDS,
+    asks_alike,
+    contains_answer,
+    content_words,
+    plain_words,
+    question_word,
+)
 
 LABELS = {
     "question_word_accuracy": "Question word right",
@@ -32,6 +39,7 @@ def diagnose(items: Sequence[Item]) -> dict[str, Any]:
     of different answers in one sentence.
     """
     confusion = Counter((question_word(item.reference), question_word(item.prediction)) for item in items)
+    alike = [asks_alike(item.prediction, item.reference) for item in items]
     right = written = wanted = 0
     by_sentence: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for item in items:
@@ -43,7 +51,7 @@ def diagnose(items: Sequence[Item]) -> dict[str, Any]:
         one == other for answers in by_sentence.values() for one, other in combinations(answers.values(), 2)
     ]
     return {
-        "question_word_accuracy": _percent(sum(confusion[word, word] for word in QUESTION_WORDS), len(items)),
+        "question_word_accuracy": _percent(alike.count(True), len(alike) - alike.count(None)),
         "copy_precision": _percent(right, written),
         "copy_recall": _percent(right, wanted),
         "answer_leak": _percent(

@@ -6,13 +6,13 @@ import numpy as np
 
 from qglight.metrics.overlap import bleu_counts, bleu_from, rouge_l
 from qglight.metrics.scoring import Protocol, items_of
-from qglight.text.questions import question_word
+from qglight.text.questions import asks_alike
 
 TESTED = ("bleu4", "rouge_l", "question_word_accuracy")
 
 
 def paragraph_sums(rows: Sequence[Mapping[str, str]], protocol: Protocol) -> np.ndarray:
-    """[paragraphs, 14]: BLEU's ten counts, then ROUGE-L and items, then right question words and rows."""
+    """[paragraphs, 14]: BLEU's ten counts, then ROUGE-L and items, then question words right and wanted."""
     numbers = {
         paragraph: index for index, paragraph in enumerate(dict.fromkeys(row["paragraph"] for row in rows))
     }
@@ -23,8 +23,8 @@ def paragraph_sums(rows: Sequence[Mapping[str, str]], protocol: Protocol) -> np.
     for first, item in items_of(predictions, references, sources, protocol).items():
         sums[numbers[rows[first]["paragraph"]], :12] += [*bleu_counts(*item), rouge_l(*item), 1]
     for row in rows:
-        right = question_word(row["prediction"]) == question_word(row["reference"])
-        sums[numbers[row["paragraph"]], 12:] += [100 * right, 1]
+        if (right := asks_alike(row["prediction"], row["reference"])) is not None:
+            sums[numbers[row["paragraph"]], 12:] += [100 * right, 1]
     return sums
 
 
@@ -55,5 +55,5 @@ def _scores(totals: np.ndarray) -> tuple[float, float, float]:
     return (
         bleu_from(totals[:10].astype(int).tolist()),
         totals[10] / max(totals[11], 1),
-        totals[12] / totals[13],
+        totals[12] / max(totals[13], 1),
     )

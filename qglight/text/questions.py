@@ -19,6 +19,12 @@ def question_word(question: str) -> str:
     return _SAME.get(match[1], match[1]) if match else "other"
 
 
+def asks_alike(prediction: str, reference: str) -> bool | None:
+    """Whether they have the same question word. None if the reference has none, as in another language."""
+    wanted = question_word(reference)
+    return None if wanted == "other" else question_word(prediction) == wanted
+
+
 def content_words(words: Iterable[str]) -> set[str]:
     return {word for word in map(key, words) if word not in STOP_WORDS and any(map(str.isalnum, word))}
 
