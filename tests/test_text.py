@@ -142,6 +142,12 @@ def test_brackets_and_quotation_marks_are_balanced(tokens, question):
     assert write_question(tokens.split(), found, {}.get) == question
 
 
+def test_a_quotation_closes_in_the_style_that_opened_it():
+    found = example("Ships came to the “old port, we hear,” at noon.", "Ships")
+    keys = ["what", "came", "to", "the", '"', "old", "port", '"', "?"]
+    assert write_question(keys, found, {}.get) == "What came to the “old port”?"
+
+
 def test_glove_vectors_reach_words_that_training_never_saw():
     Path("glove.txt").write_text("the 1 0 0\nzebra 0 1 0\n. . . 0 0 1\nwhat 0 1 1\n")
     core = Recurrent(4, words=Words("glove.txt")).build(sample_examples(4))

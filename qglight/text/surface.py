@@ -58,8 +58,10 @@ def _balanced(text: str) -> str:
     for char in body:
         if char in ")]" and char not in wanted:
             continue
-        if char in wanted or (char in '"”' and {'"', "”"} & set(wanted)):
-            wanted.remove(char if char in wanted else '"' if char == "”" else "”")
+        if char in '"”' and char not in wanted:  # a quotation closes in the style that opened it
+            char = next((closer for closer in wanted if closer in '"”'), char)
+        if char in wanted:
+            wanted.remove(char)
         elif char in _CLOSERS and not (char == '"' and kept[-1:].isalnum()):  # as in 12" records
             wanted.append(_CLOSERS[char])
         kept += char
