@@ -17,7 +17,7 @@ class Measured(NamedTuple):
 
 
 def measure(*arguments: object, environment: dict[str, str] | None = None) -> Measured:
-    """Run Python with these arguments, in a process of its own so that its peak memory is its own."""
+    """Run Python with these arguments, in a new process. Linux never reports a peak below the caller's memory."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         command = [sys.executable, *map(str, arguments)]
