@@ -11,6 +11,8 @@ from torch import Tensor
 
 from qglight.errors import require
 
+_BLOCK = 64
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -116,7 +118,24 @@ def _constrain(log_probs: Tensor, written: Tensor, end: int, must_end: bool) -> 
 
 def _best(log_probs: Tensor, totals: Tensor, a_row: int, a_hypothesis: int) -> tuple[Tensor, Tensor, Tensor]:
     """Each row's best continuations: their totals, the hypotheses that they continue, and their tokens."""
-    best, tokens = log_probs.topk(min(a_hypothesis, log_probs.size(2)), dim=2)
+    best, tokens = top(log_probs, min(a_hypothesis, log_probs.size(2)))
     candidates = (best + totals[:, :, None]).flatten(1)
     totals, chosen = candidates.topk(min(a_row, candidates.size(1)), dim=1)
     return totals, chosen // best.size(2), tokens.flatten(1).gather(1, chosen)
+
+
+def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` along the last dimension of [B, K, V], which a CPU does one value at a time.
+
+    Maxima are far faster, and the best `count` values lie in the `count` blocks with the best maxima, or in
+    what is left after the last block.
+    """
+    blocks = values.size(2) // _BLOCK
+    if blocks <= 4 * count:
+        return values.topk(count)
+    best = values.unfold(2, _BLOCK, _BLOCK).amax(dim=3).topk(count).indices
+    places = torch.arange(values.size(2), device=values.device)
+    inside, after = (best[..., None] * _BLOCK + places[:_BLOCK]).flatten(2), places[blocks * _BLOCK :]
+    places = torch.cat([inside, after.expand(*best.shape[:2], -1)], dim=2)
+    found, chosen = values.gather(2, places).topk(count)
+    return found, places.gather(2, chosen)

@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from qglight.search import Decoding, Stepper, beam_search
+from qglight.search import Decoding, Stepper, beam_search, top
 
 END, START = 0, 3
 
@@ -75,3 +75,12 @@ def test_a_model_that_wants_to_loop_repeats_no_trigram():
     looping = torch.tensor([-30.0, 0, -1]).log_softmax(dim=0).expand(1, 4, 4, 3)
     [found] = beam_search(Table(looping), Decoding(3, 1, 30))
     assert len(found[0].tokens) > 5 and not any(repeats_a_trigram(h.tokens) for h in found)
+
+
+@pytest.mark.parametrize("size", [7, 2048, 2049, 3071])
+def test_the_top_by_blocks_is_the_plain_top(size):
+    values = torch.randn(3, 4, size, generator=torch.Generator().manual_seed(size))
+    values[0, :, -6:] += 10  # all of the best side by side, and past the last whole block
+    values[1, :, ::2] = -torch.inf
+    for found, expected in zip(top(values, 6), values.topk(6), strict=True):
+        assert torch.equal(found, expected)

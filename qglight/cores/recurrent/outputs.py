@@ -78,8 +78,10 @@ class OutputLayer(nn.Module, ABC):
         """Log-probabilities [B, Q, V + M], and the weight on copying [B, Q]."""
         logits, writing, choices, ids = self.mix(steps, memory, table, lambda x: x.flatten(0, 1))
         length, weights = memory.mask.size(1), choices.exp()
-        log_probs = logits.log_softmax(dim=1, dtype=torch.float32).add_(writing)
-        log_probs = torch.cat([log_probs, log_probs.new_full((len(ids), length), -torch.inf)], dim=1)
+        # This is search's largest tensor, so it is made once and changed in place.
+        log_probs = choices.new_empty(len(ids), len(table) + length)
+        log_probs[:, : len(table)], log_probs[:, len(table) :] = logits, -torch.inf
+        torch.log_softmax(log_probs, dim=1, out=log_probs).add_(writing)
         # Only the few tokens on offer leave log space. Their cells first serve to add up each one's positions.
         written = log_probs.gather(1, ids).exp()
         copied = log_probs.scatter_(1, ids, 0.0).scatter_add_(1, ids, weights).gather(1, ids)
