@@ -61,6 +61,12 @@ def test_plain_transformers_reads_the_folder_and_the_input_format(core):
     assert loss.item() * batch.tensors.targets.size(1) == pytest.approx(core(batch).loss.item(), rel=1e-4)
 
 
+def test_the_saved_config_says_whether_the_output_layer_is_tied(core):
+    save_model(Model(core, Source(), Decoding()), Path("model"))
+    config = read_json("model/config.json")
+    assert config["tie_word_embeddings"] is (config["model_type"] == "bart")
+
+
 def test_a_folder_cannot_bring_code(tiny_bart):
     save_model(Model(Pretrained(tiny_bart).build(()), Source(), Decoding()), Path("model"))
     Path("model/planted.py").write_text("open('ran', 'w')")

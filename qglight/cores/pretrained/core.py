@@ -72,6 +72,9 @@ class PretrainedCore(Core):
         super().__init__()
         limit = min(getattr(model.config, "max_position_embeddings", _MAX_PIECES), _MAX_PIECES)
         self.model, self.codec, self.dropout = model, PieceCodec(tokenizer, prefix, limit), dropout
+        # `transformers` 5 calls every T5 tied. Saved so, Flan-T5 would lose its output layer in version 4.
+        written, read = model.get_output_embeddings().weight, model.get_input_embeddings().weight
+        model.config.tie_word_embeddings = written is read
         size = model.config.hidden_size
         self.sizes, self.fusion = Sizes(size, size, size), GatedFusion(size)
 
