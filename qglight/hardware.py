@@ -1,6 +1,7 @@
 """What this machine computes best on."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -40,3 +41,11 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def keep_few_kernels() -> None:
+    """oneDNN keeps a kernel for each of the last 1,024 shapes, which on documents looks like a leak of 100 MB.
+
+    It holds for the whole process, and only if it comes before the first computation.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")

@@ -26,9 +26,10 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     given = parser.parse_args(arguments)
 
-    from qglight.hardware import reuse_freed_memory
+    from qglight.hardware import keep_few_kernels, reuse_freed_memory
     from qglight.harvesting.harvester import Options, harvest_to_file
 
     reuse_freed_memory()
+    keep_few_kernels()
     options = Options(given.model, verifier_name(given), given.per_passage, given.count, given.device)
     return 2 if harvest_to_file(given.paths, given.output, given.format, options) else 0

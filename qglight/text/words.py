@@ -9,13 +9,13 @@ _PLAIN = str.maketrans("’‘“”", "''\"\"")
 CASES = ("lower", "title", "upper", "mixed", "year", "number", "alphanumeric", "symbol")
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 14)
 def key(word: str) -> str:
     """The form under which words count as the same: lower case, composed, with straight quotation marks."""
     return unicodedata.normalize("NFC", word).lower().translate(_PLAIN)
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 14)
 def case(word: str) -> str:
     """One of `CASES`. Numbers have kinds of their own, since without a tagger nothing else marks them."""
     if any(char.isdigit() for char in word):
