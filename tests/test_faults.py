@@ -75,6 +75,13 @@ def test_a_run_that_keeps_crashing_ends_as_an_unbroken_one(cli, monkeypatch, con
     assert validations("whole") == validations("broken")
 
 
+def test_a_resumed_epoch_shows_how_far_it_has_to_go(cli, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        crash_at(patch, 3)
+        cli(*fit_flags(), "--trainer.max_epochs=1", EVERY_STEP, "--run=run")
+    assert "Epoch 0: 100%" in cli("fit", "--run=run", "--resume", "--trainer.enable_progress_bar=true").err
+
+
 def test_a_resume_keeps_the_halved_rate(cli, monkeypatch):
     real = qglight.module.score
     monkeypatch.setattr("qglight.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 5})

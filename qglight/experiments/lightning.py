@@ -34,6 +34,11 @@ class ProgressBar(TQDMProgressBar):
     def get_metrics(self, *args: Any) -> dict[str, Any]:
         return {name: value for name, value in super().get_metrics(*args).items() if name != "v_num"}
 
+    def on_train_batch_start(self, trainer: Any, module: Any, batch: Any, index: int) -> None:
+        if self.train_progress_bar.total is None:  # an epoch that is resumed part-way has had no start
+            self.on_train_epoch_start(trainer)
+            self.train_progress_bar.initial = index
+
     def init_train_tqdm(self) -> Any:
         with redirect_stdout(sys.stderr):
             return super().init_train_tqdm()
