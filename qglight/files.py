@@ -35,6 +35,12 @@ def read_lines(path: Path) -> list[str]:
         return [line.rstrip("\n") for line in stream]
 
 
+def without_blank_end(*files: list[str]) -> list[list[str]]:
+    """Parallel lines, up to the last row that has text in any file. Before that, a blank line is a row."""
+    rows = max((row for lines in files for row, line in enumerate(lines, 1) if line.strip()), default=0)
+    return [lines[:rows] for lines in files]
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft path to fill with a file or a folder. It becomes `path` only if the block succeeds.

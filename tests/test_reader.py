@@ -214,6 +214,7 @@ def test_the_parallel_files_of_nqg_bring_their_own_tags():
     }
     for ending, line in lines.items():
         Path(f"dev.{ending}").write_text(line + "\n")
+    Path("dev.target.txt").write_text(lines["target.txt"] + "\n\n")
     [row] = read("dev.source.txt")
     assert (row.context, row.answer, row.answer_start) == ("Vasa sank ( in 1628 )", "in 1628", 12)
     assert row.tagged.entities == ["MISC", "", "", "", "DATE", ""]

@@ -61,6 +61,14 @@ def test_misaligned_files_are_refused_with_both_counts(cli):
     )
 
 
+@pytest.mark.parametrize("ends", [("", ""), ("\n\n", ""), ("", " \n"), ("\n", "\n")])
+def test_blank_lines_at_the_end_are_no_rows_but_an_empty_prediction_is(cli, ends):
+    Path("p").write_text("Who built it?\n\n" + ends[0])
+    Path("r").write_text("Who built it?\nWhy?\n" + ends[1])
+    out = cli("score", "--predictions=p", "--references=r", "--no-meteor", "--json").out
+    assert json.loads(out)["rouge_l"] == 50
+
+
 def test_without_java_the_rest_is_reported(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     write_jsonl("p.jsonl", [{"prediction": "Who built\nthe ship?"}, {"prediction": None}])

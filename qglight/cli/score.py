@@ -22,13 +22,19 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     given = parser.parse_args(arguments)
 
+    from qglight.files import without_blank_end
     from qglight.metrics.scoring import format_scores, score
     from qglight.text.reader import read_texts
 
-    scores = score(
+    predictions, references, sources = without_blank_end(
         read_texts(given.predictions, "prediction", "question"),
         read_texts(given.references, "question", "reference"),
-        read_texts(given.sources, "source", "context") if given.sources else None,
+        read_texts(given.sources, "source", "context") if given.sources else [],
+    )
+    scores = score(
+        predictions,
+        references,
+        sources if given.sources else None,
         protocol=given.protocol,
         tokenized=given.tokenized,
         meteor=given.meteor,

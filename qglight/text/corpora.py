@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qglight.errors import InputError
-from qglight.files import read_lines
+from qglight.files import read_lines, without_blank_end
 from qglight.text.answers import locate
 from qglight.text.rows import Rejected, Row, Tagged, make_row
 
@@ -48,7 +48,8 @@ def nqg_rows(source: Path) -> Iterator[Row | Rejected]:
     """Read NAME.source.txt with NAME.target.txt, .bio, .case, .pos and .ner beside it, a row a line."""
     stem = source.name.removesuffix(NQG_SUFFIX)
     endings = (NQG_SUFFIX, ".target.txt", ".bio", ".case", ".pos", ".ner")
-    files = {ending: read_lines(source.with_name(stem + ending)) for ending in endings}
+    texts = without_blank_end(*(read_lines(source.with_name(stem + ending)) for ending in endings))
+    files = dict(zip(endings, texts, strict=True))
     if len({len(lines) for lines in files.values()}) > 1:
         counts = ", ".join(f"{len(lines)} in {stem}{ending}" for ending, lines in files.items())
         raise InputError(f"the parallel files differ in their numbers of lines: {counts}")
