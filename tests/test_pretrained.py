@@ -67,6 +67,17 @@ def test_the_saved_config_says_whether_the_output_layer_is_tied(core):
     assert config["tie_word_embeddings"] is (config["model_type"] == "bart")
 
 
+@pytest.mark.slow
+def test_fused_gelu_gives_the_checkpoints_own_logits():
+    core = Pretrained("google/flan-t5-small").build(()).eval()
+    plain = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
+    fused = [module for module in core.model.modules() if isinstance(module, torch.nn.GELU)]
+    assert len(fused) == plain.config.num_layers + plain.config.num_decoder_layers
+    tensors = core.batch(sample_examples(3)).tensors
+    inputs = {"input_ids": tensors.ids, "attention_mask": tensors.mask, "labels": tensors.targets}
+    torch.testing.assert_close(core.model(**inputs).logits, plain(**inputs).logits, atol=1e-3, rtol=1e-4)
+
+
 def test_a_folder_cannot_bring_code(tiny_bart):
     save_model(Model(Pretrained(tiny_bart).build(()), Source(), Decoding()), Path("model"))
     Path("model/planted.py").write_text("open('ran', 'w')")

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Blueprint, Core, Encoding, Record, Sizes, Trace, at
@@ -61,7 +61,17 @@ def _open(name: str | Path) -> tuple[Any, Any]:
     require(
         not report["missing_keys"], f"{name} lacks weights, such as {min(report['missing_keys'], default='')}"
     )
+    _fuse_gelu(model)
     return from_pretrained("AutoTokenizer", name), model
+
+
+def _fuse_gelu(model: nn.Module) -> None:
+    """Flan-T5 spells GELU out in eight operations. Torch has the same function in one, which is faster."""
+    from transformers.activations import NewGELUActivation
+
+    for name, module in list(model.named_modules()):
+        if isinstance(module, NewGELUActivation):
+            model.set_submodule(name, nn.GELU(approximate="tanh"))
 
 
 class PretrainedCore(Core):
