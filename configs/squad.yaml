@@ -23,7 +23,7 @@ model:
     match: {class_path: SemanticMatching, init_args: {weight: 1.0}}  # α
     position: {class_path: AnswerPosition, init_args: {weight: 2.0}}  # β
   optimizer: {lr: 0.001, schedule: plateau}
-  decoding: {beam: 5, length_penalty: 1.2}
+  decoding: {beam: 5, length_penalty: 2.0}
 data:
   train: rajpurkar/squad
   source: {pipeline: en_core_web_sm}
