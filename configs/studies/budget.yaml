@@ -1,6 +1,6 @@
 # An overlay that gives any recurrent system one small size and one short schedule.
 trainer:
-  max_epochs: 3
+  max_epochs: 2
 model:
   core:
     init_args:
