@@ -34,6 +34,18 @@ def test_the_answer_is_marked_by_its_offset_and_text_stays_text(core):
     assert set(ids[1:first]) & core.codec.special <= {core.codec.tokenizer.unk_token_id}
 
 
+def test_a_new_marker_starts_as_an_asterisk_and_a_trained_one_is_kept(core):
+    table, marker = core.model.get_encoder().get_input_embeddings().weight.data, core.codec.marker
+    asterisk = core.codec.tokenizer.encode("*", add_special_tokens=False)[-1]
+    assert core.codec.tokenizer.decode([asterisk]).strip() == "*"
+    assert torch.equal(table[marker], table[asterisk])
+    table[marker] += 1
+    save_model(Model(core, Source(), Decoding()), Path("model"))
+    assert torch.equal(
+        Pretrained("model").build(()).model.get_input_embeddings().weight[marker], table[marker]
+    )
+
+
 def test_a_source_past_the_models_positions_keeps_its_answer(core):
     tensors = core.batch([example("zq " * 3000 + "Riga" + " zq" * 3000, "Riga", max_tokens=6001)]).tensors
     first, last = tensors.answer[0]
@@ -73,8 +85,9 @@ def test_fused_gelu_gives_the_checkpoints_own_logits():
     plain = AutoModelForSeq2SeqLM.from_pretrained("google/flan-t5-small")
     fused = [module for module in core.model.modules() if isinstance(module, torch.nn.GELU)]
     assert len(fused) == plain.config.num_layers + plain.config.num_decoder_layers
-    tensors = core.batch(sample_examples(3)).tensors
-    inputs = {"input_ids": tensors.ids, "attention_mask": tensors.mask, "labels": tensors.targets}
+    source = core.codec.sources(sample_examples(3), marked=False)  # the checkpoint has no marker
+    targets = core.batch(sample_examples(3)).tensors.targets
+    inputs = {"input_ids": source.ids, "attention_mask": source.mask, "labels": targets}
     torch.testing.assert_close(core.model(**inputs).logits, plain(**inputs).logits, atol=1e-3, rtol=1e-4)
 
 

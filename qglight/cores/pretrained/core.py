@@ -39,13 +39,9 @@ class Pretrained(Blueprint):
 
     def build(self, examples: Iterable[Example]) -> "PretrainedCore":
         tokenizer, model = _open(self.name)
-        from transformers import AddedToken, GenerationConfig
+        from transformers import GenerationConfig
 
-        tokenizer.add_tokens(
-            [AddedToken(MARKER, lstrip=True, special=True, normalized=False)], special_tokens=True
-        )
-        if len(tokenizer) > model.get_input_embeddings().num_embeddings:
-            model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        _add_marker(tokenizer, model)
         # The checkpoint's own defaults, such as a summary's least length, do not suit questions.
         ids = {name: getattr(tokenizer, name) for name in ("eos_token_id", "pad_token_id")}
         model.generation_config = GenerationConfig(
@@ -63,6 +59,21 @@ def _open(name: str | Path) -> tuple[Any, Any]:
     )
     _fuse_gelu(model)
     return from_pretrained("AutoTokenizer", name), model
+
+
+def _add_marker(tokenizer: Any, model: Any) -> None:
+    """A new marker starts as an asterisk. T5's spare embeddings are a tenth the size of those that it trained."""
+    from transformers import AddedToken
+
+    known = MARKER in tokenizer.get_vocab()
+    tokenizer.add_tokens(
+        [AddedToken(MARKER, lstrip=True, special=True, normalized=False)], special_tokens=True
+    )
+    if len(tokenizer) > model.get_input_embeddings().num_embeddings:
+        model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    if not known:
+        table, asterisk = model.get_input_embeddings().weight, tokenizer.encode("*", add_special_tokens=False)
+        table.data[tokenizer.convert_tokens_to_ids(MARKER)] = table.data[asterisk[-1]]
 
 
 def _fuse_gelu(model: nn.Module) -> None:
