@@ -15,6 +15,7 @@ from helpers import ROOT, fit_flags, invented, read_json, shell, write_jsonl
 
 from qglight import InputError
 from qglight.cli import main
+from qglight.experiments import sweep as sweep_module
 from qglight.experiments.tables import latex, markdown
 from qglight.experiments.trials import Sweep
 
@@ -99,6 +100,21 @@ def test_a_sweep_outlives_a_failed_trial_and_does_not_repeat_the_others(cli, lau
     assert table.count("failed") == 2 and len(launched) == 4
     assert "position.weight=2" in (folder / "heatmap.svg").read_text() and not list(folder.rglob("wandb"))
     assert cli(*command, status=1).out in table and len(launched) == 6
+
+
+def test_an_interrupted_sweep_is_compared_under_its_final_names(cli, launched, monkeypatch):
+    inline = sweep_module.subprocess.run
+
+    def run(command, **options):
+        if len(launched) == 2:
+            raise KeyboardInterrupt
+        return inline(command, **options)
+
+    monkeypatch.setattr(sweep_module.subprocess, "run", run)
+    with pytest.raises(KeyboardInterrupt):
+        sweep_module.run_sweep(sweep_file({BETA: {"values": [0.0, 1.0, 2.0]}}), [*fit_flags()[2:], "--test"])
+    out = cli("compare", *Path("runs").iterdir(), "--baseline=position.weight=1").out
+    assert "Against position.weight=1," in out
 
 
 @pytest.mark.slow

@@ -50,10 +50,8 @@ def run_sweep(path: Path, flags: Sequence[str]) -> tuple[str, int]:
         if done and sweep.metric not in done:
             log.warning(f"The trial has no {sweep.metric}; it has {', '.join(done)}")
         outcomes.append(Outcome(trial, run.folder.name, done))
+        write_json(folder / "sweep.json", {"metric": sweep.metric, "trials": list(map(vars, outcomes))})
 
-    write_json(
-        folder / "sweep.json", {"metric": sweep.metric, "trials": [vars(outcome) for outcome in outcomes]}
-    )
     text = _table(sweep, outcomes)
     if len(sweep.varied) == 2 and any(sweep.metric in outcome.scores for outcome in outcomes):
         write_text(folder / "heatmap.svg", _heat_map(sweep, outcomes))
