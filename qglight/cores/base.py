@@ -141,6 +141,10 @@ class Codec(ABC):
     @abstractmethod
     def decode(self, tokens: list[int], example: Example) -> str: ...
 
+    def lengths(self, example: Example) -> tuple[int, int]:
+        """About how many tokens the source and the question take. Rows of like length share a batch."""
+        return len(example.starts), len(example.question_words)
+
 
 class Core(nn.Module, ABC):
     kind: ClassVar[str]

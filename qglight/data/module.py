@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
@@ -122,7 +121,7 @@ class QuestionData(LightningDataModule):
         if self.keep_sentences_together:
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
-        lengths = _lengths(examples)
+        lengths = self._lengths(examples)
         draws = TrainingBatches(lengths, groups, self.batch_size, self.seed, self._shard, self._resumed_at)
         return self._loader(examples, draws)
 
@@ -134,8 +133,12 @@ class QuestionData(LightningDataModule):
 
     def _evaluation_loader(self, examples: Examples) -> DataLoader[Batch]:
         return self._loader(
-            examples, evaluation_batches(_lengths(examples), self.eval_batch_size, self._shard)
+            examples, evaluation_batches(self._lengths(examples), self.eval_batch_size, self._shard)
         )
+
+    def _lengths(self, examples: Examples) -> np.ndarray:
+        assert self.codec is not None
+        return np.array([self.codec.lengths(example) for example in examples])
 
     def _loader(self, examples: Examples, draws: Iterable[Draw]) -> DataLoader[Batch]:
         assert self.codec is not None
@@ -171,13 +174,6 @@ class _Batches(Dataset[Batch]):
         examples = self.examples[draw.indices]
         pairs = sample_pairs(examples, draw.seed)
         return Batch(examples, self.codec.encode(examples), pairs, draw.indices, draw.seed)
-
-
-def _lengths(examples: Examples) -> np.ndarray:
-    table = examples.dataset.data
-    return np.stack(
-        [pc.list_value_length(table[name]).to_numpy() for name in ("starts", "question_words")], 1
-    )
 
 
 def _given(**values: str | None) -> dict[str, str]:

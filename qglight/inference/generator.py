@@ -102,7 +102,7 @@ def open_model(name: str | Path | None, device: str | None = None, **changes: An
 
 def write_all(model: Model, examples: Sequence[Example], count: int, batch_size: int) -> list[list[Question]]:
     """Each example's questions. Examples of like length share a batch."""
-    order = sorted(range(len(examples)), key=lambda index: len(examples[index].starts))
+    order = sorted(range(len(examples)), key=lambda index: model.core.codec.lengths(examples[index])[0])
     written: dict[int, list[Question]] = {}
     for start in range(0, len(order), batch_size):
         indices = order[start : start + batch_size]

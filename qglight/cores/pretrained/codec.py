@@ -64,6 +64,10 @@ class PieceCodec(Codec):
     def decode(self, tokens: list[int], example: Example) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
 
+    def lengths(self, example: Example) -> tuple[int, int]:
+        source, question = self.tokenizer([example.text, example.question], verbose=False).input_ids
+        return len(source), len(question)
+
     def _source(self, example: Example, marked: bool) -> tuple[list[Piece], tuple[int, int]]:
         text, start, end = example.text, example.answer_start, example.answer_end
         if marked:
