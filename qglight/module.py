@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
+from pytorch_lightning.callbacks import Timer
 from torch import Tensor, nn
 
 from qglight.cores.base import Batch, Blueprint, Core, Question
@@ -79,8 +80,17 @@ class QuestionModel(LightningModule):
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         torch.manual_seed(batch.seed)  # dropout then depends on the step alone, and survives a resume
-        rate = self.optimizer.rate(self.global_step, self._steps, self.scores)
+        rate = self.optimizer.rate(self.global_step, self._expected_steps(), self.scores)
         self.trainer.optimizers[0].param_groups[0]["lr"] = rate
+
+    def _expected_steps(self) -> float:
+        """The run's steps, or as many as the pace so far will fit into `trainer.max_time`."""
+        steps = self._steps
+        for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
+            if isinstance(timer, Timer) and self.global_step and (left := timer.time_remaining()) is not None:
+                paced = self.global_step * (1 + left / timer.time_elapsed())
+                steps = min(steps, self.trainer.strategy.broadcast(paced))  # every rank needs the same rate
+        return steps
 
     def training_step(self, batch: Batch) -> dict[str, Any]:
         """Return the loss and, for the callback that averages and logs them, every term's values."""

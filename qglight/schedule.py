@@ -13,7 +13,8 @@ class Optimizer:
 
     Args:
         lr: The highest learning rate.
-        schedule: "plateau" halves the rate whenever val/bleu4 fails to improve; "linear" lowers it to zero.
+        schedule: "plateau" halves the rate whenever val/bleu4 fails to improve; "linear" lowers it to zero
+            at the last step or at trainer.max_time, whichever comes first.
         warmup: The share of all steps over which the rate rises from zero.
         weight_decay: Decoupled from the gradient, as in AdamW.
     """

@@ -23,6 +23,7 @@ from helpers import (
     shell,
     write_jsonl,
 )
+from pytorch_lightning.callbacks import Timer
 
 from qglight import module
 from qglight.experiments.logs import verdicts
@@ -235,6 +236,20 @@ def test_the_best_model_is_kept_and_the_rate_halves_after_it(cli, monkeypatch):
     assert best["epoch"] == 1 and same_weights(core, model_weights("run"))
     assert not same_weights(best["state_dict"], last_weights("run"))
     assert [row["lr"] for row in read_csv("run/metrics.csv") if row["lr"]][-2:] == ["0.001", "0.0005"]
+
+
+@pytest.mark.parametrize(("steps", "rates"), [(-1, [8, 6, 4, 2]), (2, [8, 4])])
+def test_the_linear_rate_ends_at_the_time_limit_or_the_last_step(cli, monkeypatch, steps, rates):
+    taken = []  # each step takes ten seconds
+    monkeypatch.setattr(Timer, "time_elapsed", lambda *args: 10 * len(taken))
+    monkeypatch.setattr(
+        module.QuestionModel,
+        "on_before_optimizer_step",
+        lambda self, optimizer: taken.append(optimizer.param_groups[0]["lr"] * 1000),
+    )
+    limits = ["--trainer.max_time=00:00:00:40", f"--trainer.max_steps={steps}"]
+    cli(*fit_flags(), "--model.optimizer={lr: 0.008, schedule: linear, warmup: 0}", *limits)
+    assert taken == pytest.approx(rates)
 
 
 def test_nothing_is_learnt_from_test_rows(cli):
