@@ -17,7 +17,7 @@ from qglight.text.rows import Row
 
 Writer = Callable[[list[Row]], list[str]]
 
-_ROWS, _BATCH = 2000, 32
+_BATCH = 32
 _UNTUNED = "untuned:"
 _PROMPT = 'Generate a question whose answer is "{0.answer}".\n\n{0.sentence}'
 _SEARCH = {"num_beams": 4, "length_penalty": 1.2, "max_new_tokens": 40, "no_repeat_ngram_size": 3}
@@ -45,10 +45,11 @@ def untuned(name: str) -> Writer:
     return write
 
 
-def main(file: str, model: str) -> None:
+def main(file: str, count: str, model: str) -> None:
     reuse_freed_memory()
     rows = [row for row in read_rows(file, questions=True) if isinstance(row, Row)]
-    rows = [rows[index] for index in sorted(random.Random(0).sample(range(len(rows)), min(len(rows), _ROWS)))]
+    chosen = random.Random(0).sample(range(len(rows)), min(len(rows), int(count)))
+    rows = [rows[index] for index in sorted(chosen)]
     write = untuned(model.removeprefix(_UNTUNED)) if model.startswith(_UNTUNED) else trained(model)
     start = time.perf_counter()
     questions = write(rows)

@@ -1,6 +1,6 @@
-"""Quality, speed and memory of several models, each in its own process, on one sample of a file's rows.
+"""Quality, speed and memory of several models, each in its own process, on a seeded sample of a file's rows.
 
-python -m benchmarks.cores FILE qglight:squad runs/t5 untuned:google/flan-t5-small
+python -m benchmarks.cores FILE ROWS qglight:squad runs/t5 untuned:google/flan-t5-small
 """
 
 import json
@@ -19,10 +19,10 @@ _COLUMNS = {
 }
 
 
-def main(file: str, *models: str) -> None:
+def main(file: str, rows: str, *models: str) -> None:
     table = []
     for model in models:
-        run = measure("-m", "benchmarks.asking", file, model)
+        run = measure("-m", "benchmarks.asking", file, rows, model)
         figures = json.loads(run.output) | {"gigabytes": run.gigabytes}
         table.append([model, *(form.format_map(figures) for form in _COLUMNS.values())])
     print(machine(), markdown(["", *_COLUMNS], table), sep="\n\n")
