@@ -53,6 +53,14 @@ def test_a_source_past_the_models_positions_keeps_its_answer(core):
     assert core.codec.tokenizer.decode(tensors.ids[0, first : last + 1]).strip() == "Riga"
 
 
+def test_rows_are_batched_by_their_pieces_and_not_their_words(core):
+    rows = [example(f"{word} {word} Riga", "Riga", f"{word}?") for word in ("the", "xqzjv" * 5)]
+    tensors = core.batch(rows).tensors
+    short, long = map(core.codec.lengths, rows)
+    assert long[0] - short[0] == pytest.approx(tensors.mask.sum(dim=1).diff().item(), abs=2)
+    assert long[1] - short[1] == (tensors.targets >= 0).sum(dim=1).diff().item() > 0
+
+
 def test_cached_search_scores_a_question_as_training_does(core):
     batch = core.batch(sample_examples(3))
     for row, found in enumerate(beam_search(core.start(batch), Decoding(3, 0, 5))):
@@ -105,10 +113,8 @@ def test_a_folder_cannot_bring_code(tiny_bart):
 def test_fit_test_and_generate(cli, tiny_bart, config):
     shutil.copytree(tiny_bart, "base")
     flags = ["--model.core.name=base", "--data.train=qglight:sample", "--model.decoding.max_length=4"]
-    assert (
-        "position (AnswerPosition"
-        in cli("fit", "--config", config, *flags, "--trainer.max_epochs=1", "--run=run").err
-    )
+    flags += ["--config=studies/published-heads.yaml", "--trainer.max_epochs=1", "--run=run"]
+    assert "position (AnswerPosition" in cli("fit", "--config", config, *flags).err
     shutil.rmtree("base")
     cli("test", "--run=run", "--no-meteor")
     assert read_json("run/metrics.json")["rows"] == 12
