@@ -1,4 +1,4 @@
-# Flan-T5 base on SQuAD 1.1, for one hour, which on two cores is about a tenth of the rows.
+# Flan-T5 base on SQuAD 1.1, for one hour, which on two cores is some 6,000 rows in fp32.
 #
 #   pip install transformers
 #   qglight fit --config squad-t5.yaml
@@ -18,10 +18,10 @@ model:
     match: {class_path: SemanticMatching, init_args: {weight: 0.0}}
     position: {class_path: AnswerPosition, init_args: {weight: 0.0, size: 16, layers: 1}}
   optimizer: {lr: 0.0004, schedule: linear, warmup: 0.03}
-  decoding: {beam: 4, length_penalty: 1.2, max_length: 40}
+  decoding: {beam: 4, length_penalty: 1.8, max_length: 40}
 data:
   train: rajpurkar/squad
   source: {before: 20}
   batch_size: 32
-  eval_batch_size: 32
+  eval_batch_size: 64
   held_out: 500
