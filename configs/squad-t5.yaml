@@ -1,4 +1,4 @@
-# Flan-T5 base on SQuAD 1.1, for one hour, which on two cores is some 6,000 rows in fp32.
+# Flan-T5 base on SQuAD 1.1, for one hour, which on two cores is 6,000 to 10,000 rows in fp32. It needs 14 GB.
 #
 #   pip install transformers
 #   qglight fit --config squad-t5.yaml
