@@ -1,6 +1,6 @@
 """Quality, speed and memory of several models, each in its own process, on a seeded sample of a file's rows.
 
-python -m benchmarks.cores FILE ROWS qglight:squad runs/t5 untuned:google/flan-t5-small
+python -m benchmarks.cores FILE ROWS qglight:squad runs/t5 untuned:google/flan-t5-base
 """
 
 import json
