@@ -59,4 +59,4 @@ model: english
 		$(if $(SQUAD_DEV),--data.test $(SQUAD_DEV)) --run runs/shipped
 	$(BIN)/qglight export runs/shipped runs/shipped/export
 	cp runs/shipped/export/* qglight/assets/squad/
-	$(BIN)/python -m qglight.harvesting.training $(or $(SQUAD),rajpurkar/squad) qglight/assets/selector.safetensors
+	$(BIN)/python -m qglight.training.selector $(or $(SQUAD),rajpurkar/squad) qglight/assets/selector.safetensors

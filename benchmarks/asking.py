@@ -9,10 +9,10 @@ from dataclasses import asdict
 
 import qglight
 from qglight.hardware import reuse_freed_memory
+from qglight.io.model_hub import from_pretrained
+from qglight.io.reader import read_rows
 from qglight.metrics.scoring import score
-from qglight.pretrained import from_pretrained
-from qglight.text.annotate import Annotator, Source
-from qglight.text.reader import read_rows
+from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import Row
 
 Writer = Callable[[list[Row]], list[str]]
@@ -31,7 +31,7 @@ def trained(folder: str) -> Writer:
 def untuned(name: str) -> Writer:
     """Plain `transformers` and an instruction, since a checkpoint has never seen the core's answer marker."""
     tokenizer, model = (from_pretrained(kind, name) for kind in ("AutoTokenizer", "AutoModelForSeq2SeqLM"))
-    annotator = Annotator(Source())
+    annotator = Annotator(Window())
 
     def write(rows: list[Row]) -> list[str]:
         prompts = list(map(_PROMPT.format, annotator.examples(rows)))

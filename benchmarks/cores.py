@@ -7,7 +7,7 @@ import json
 import sys
 
 from benchmarks.common import machine, measure
-from qglight.experiments.tables import markdown
+from qglight.studies.tables import markdown
 
 _COLUMNS = {
     "Rows": "{rows:,}",

@@ -15,17 +15,17 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import speed
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
-from qglight.data.module import QuestionData
-from qglight.experiments.training import Training
-from qglight.files import write_text
 from qglight.hardware import has_bf16, reuse_freed_memory
-from qglight.inference.folder import Model, Saved, load_model, save_model
-from qglight.inference.generator import write_all
-from qglight.inference.output import write_jsonl
-from qglight.module import QuestionModel
+from qglight.io.files import write_text
+from qglight.io.writers import write_jsonl
+from qglight.models.folder import Saved, SavedModel, load_model, save_model
+from qglight.models.generator import write_all
 from qglight.search import Decoding
 from qglight.text.example import Example
 from qglight.text.words import case, key
+from qglight.training.cli import FitCLI
+from qglight.training.data.module import QuestionData
+from qglight.training.module import QuestionModel
 
 EQUAL = Recurrent(
     speed.SIZE,
@@ -48,7 +48,7 @@ def prepare(folder: Path, squad: str) -> None:
         model, data = _parts(folder, task, built=False)
         core = model.blueprint.build(whole.examples["train"])
         save_model(
-            Model(core, data.source, Decoding(5, 1.0, speed.QUESTION_TOKENS, bf16=True)), folder / task
+            SavedModel(core, data.source, Decoding(5, 1.0, speed.QUESTION_TOKENS, bf16=True)), folder / task
         )
 
     examples = list(data.examples["train"])
@@ -68,7 +68,7 @@ def _peer_source(example: Example) -> str:
 def _parts(folder: Path, task: str, built: bool = True) -> tuple[QuestionModel, QuestionData]:
     rows = str(folder / "rows.jsonl")
     if task == "fast":
-        training = Training(
+        training = FitCLI(
             ["--config=squad-fast.yaml", *(f"--data.{name}={rows}" for name in ("train", "val", "test"))]
         )
         model, data = training.model, training.datamodule

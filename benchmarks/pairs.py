@@ -14,14 +14,14 @@ from statistics import fmean
 import spacy
 
 import qglight
-from qglight.experiments.tables import markdown
 from qglight.hardware import choose_device, reuse_freed_memory
 from qglight.harvesting.answers import choose_answers
-from qglight.harvesting.selector import SpanSelector
-from qglight.inference.folder import SHIPPED, load_model
-from qglight.inference.verifier import DEFAULT_VERIFIER, Verifier
+from qglight.io.reader import read_rows
+from qglight.models.folder import SHIPPED, load_model
+from qglight.models.selector import SpanSelector
+from qglight.models.verifier import DEFAULT_VERIFIER, Verifier
+from qglight.studies.tables import markdown
 from qglight.text.questions import plain_words
-from qglight.text.reader import read_rows
 from qglight.text.rows import Row
 
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import machine, measure
-from qglight.experiments.tables import markdown
+from qglight.studies.tables import markdown
 
 TRAIN_ROWS, DECODE_ROWS, QUESTION_TOKENS = 2560, 640, 12
 WORDS, WORD_SIZE, SIZE, BATCH, DECODE_BATCH = 20_000, 300, 512, 32, 64

@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common import machine, measure
-from qglight.experiments.tables import markdown
-from qglight.files import read_lines
-from qglight.inference.output import write_jsonl
-from qglight.text.reader import read_rows
+from qglight.io.files import read_lines
+from qglight.io.reader import read_rows
+from qglight.io.writers import write_jsonl
+from qglight.studies.tables import markdown
 from qglight.text.rows import Row
 
 _ONE = ("generate", "--context=The canal opened in 1869.", "--answer=1869")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from qglight.cores.base import Batch, Record, Sizes
     from qglight.harvesting.harvester import Pair, harvest
     from qglight.heads.base import Head, HeadOutput
-    from qglight.inference.generator import Question, QuestionGenerator, Result, load
+    from qglight.models.generator import Question, QuestionGenerator, Result, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -35,7 +35,7 @@ _HOMES = {
     "qglight.cores.base": ("Batch", "Record", "Sizes"),
     "qglight.harvesting.harvester": ("Pair", "harvest"),
     "qglight.heads.base": ("Head", "HeadOutput"),
-    "qglight.inference.generator": ("Question", "QuestionGenerator", "Result", "load"),
+    "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
 }
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import torch
 from safetensors.torch import load_file
 
-from qglight.data.pairs import sample_pairs
-from qglight.text.annotate import Annotator, Source
-from qglight.text.reader import SAMPLE, read_rows
+from qglight.io.reader import SAMPLE, read_rows
+from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import make_row
+from qglight.training.data.pairs import sample_pairs
 
 ROOT = Path(__file__).parent.parent
 QGLIGHT = [sys.executable, "-m", "qglight"]
@@ -52,11 +52,11 @@ def shell(*command, status=0, **options):
 
 def example(context, answer, question="", start=None, **source):
     fields = {"context": context, "answer": answer, "question": question, "answer_start": start}
-    return next(Annotator(Source(**source)).examples([make_row(fields, 1, questions=bool(question))]))
+    return next(Annotator(Window(**source)).examples([make_row(fields, 1, questions=bool(question))]))
 
 
 def sample_examples(count=120):
-    return list(Annotator(Source()).examples(list(read_rows(SAMPLE, questions=True))[:count]))
+    return list(Annotator(Window()).examples(list(read_rows(SAMPLE, questions=True))[:count]))
 
 
 def paired(core, examples):

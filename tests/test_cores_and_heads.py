@@ -6,17 +6,17 @@ import pytest
 import torch
 from helpers import example, invented, paired, sample_examples
 
-from qglight.cores.base import Pairs
+from qglight.cores.base import Negatives
 from qglight.cores.pretrained.core import Pretrained
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16
 from qglight.heads import AnswerPosition, CopiedWords, QuestionWord, SemanticMatching
 from qglight.heads.base import installed_heads
-from qglight.inference.folder import Model, load_model, save_model
-from qglight.module import QuestionModel
+from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.search import Decoding
-from qglight.text.annotate import Source
+from qglight.text.annotate import Window
+from qglight.training.module import QuestionModel
 
 SMALL = Recurrent(16, dropout=0.0, words=Words(size=12, written=60), encoder=Encoder(("answer", "case"), 4))
 RECURRENT = {
@@ -102,7 +102,7 @@ def test_padding_and_company_change_nothing(model):
         examples = [row for group in groups for row in group]
         others = [examples.index(row) for group in groups for row in (*group[1:], group[0])]
         fixed = torch.tensor(others)[:, None].expand(-1, 2)
-        batch = replace(model.core.batch(examples), pairs=Pairs(fixed, fixed))
+        batch = replace(model.core.batch(examples), pairs=Negatives(fixed, fixed))
         sums = {name: value * len(examples) for name, value in model(batch).items() if name.endswith("/loss")}
         return sums, [question for [question] in model.core.write(batch, SEARCH)]
 
@@ -116,12 +116,12 @@ def test_padding_and_company_change_nothing(model):
 
 def test_save_and_load_agree(model, tmp_path):
     core = model.core.eval()
-    save_model(Model(core, Source(before=3), SEARCH), tmp_path / "model")
+    save_model(SavedModel(core, Window(before=3), SEARCH), tmp_path / "model")
     loaded = load_model(tmp_path / "model")
     ours, theirs = core(core.batch(EXAMPLES)), loaded.core(loaded.core.batch(EXAMPLES))
     assert torch.equal(ours.loss, theirs.loss) and torch.equal(ours.source.sentence, theirs.source.sentence)
     assert loaded.core.write(loaded.core.batch(EXAMPLES), SEARCH) == core.write(core.batch(EXAMPLES), SEARCH)
-    assert (loaded.source, loaded.decoding) == (Source(before=3), SEARCH)
+    assert (loaded.source, loaded.decoding) == (Window(before=3), SEARCH)
 
 
 def test_the_encoding_marks_the_answer_and_the_unmarked_one_does_not(model):

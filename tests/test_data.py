@@ -8,14 +8,14 @@ import pytest
 from helpers import example, invented, write_jsonl
 
 from qglight import InputError
-from qglight.data.batching import Shard, TrainingBatches
-from qglight.data.cache import digest
-from qglight.data.module import QuestionData
-from qglight.data.pairs import sample_pairs
-from qglight.data.splits import SplitPlan
-from qglight.text.annotate import Annotator, Source
-from qglight.text.reader import SAMPLE
+from qglight.io.reader import SAMPLE
+from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import Row
+from qglight.training.data.batching import Shard, TrainingBatches
+from qglight.training.data.cache import digest
+from qglight.training.data.module import QuestionData
+from qglight.training.data.pairs import sample_pairs
+from qglight.training.data.splits import SplitPlan
 
 LENGTHS = np.random.default_rng(0).integers(3, 60, (1001, 2))
 
@@ -69,7 +69,7 @@ def test_lists_of_titles_choose_the_splits():
 
 def test_the_cache_is_reused_until_the_rows_or_the_settings_change(monkeypatch):
     def texts(**source):
-        data = QuestionData("rows.jsonl", test="rows.jsonl", source=Source(**source), cache_dir="cache")
+        data = QuestionData("rows.jsonl", test="rows.jsonl", source=Window(**source), cache_dir="cache")
         data.setup("test")
         return [example.text for example in data.examples["test"]]
 

@@ -24,9 +24,9 @@ from helpers import (
 )
 
 import qglight
-from qglight.experiments.run import Run
 from qglight.heads import SemanticMatching
-from qglight.module import QuestionModel
+from qglight.training.module import QuestionModel
+from qglight.training.run import Run
 
 EVERY_STEP = "--checkpoint_seconds=0"
 
@@ -83,8 +83,10 @@ def test_a_resumed_epoch_shows_how_far_it_has_to_go(cli, monkeypatch):
 
 
 def test_a_resume_keeps_the_halved_rate(cli, monkeypatch):
-    real = qglight.module.score
-    monkeypatch.setattr("qglight.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 5})
+    real = qglight.training.module.score
+    monkeypatch.setattr(
+        "qglight.training.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 5}
+    )
     with monkeypatch.context() as patch, pytest.raises(Crash):
         crash_at(patch, 14)
         cli(*fit_flags("squad.yaml"), "--trainer.max_epochs=4", EVERY_STEP, "--run=run")
@@ -179,8 +181,10 @@ def test_a_full_disk_leaves_the_old_checkpoint_and_model_whole(cli, trained, mon
     shutil.copytree(trained, "run")
     [path] = Path("run").rglob(name)
     before = path.read_bytes()
-    real = qglight.module.score
-    monkeypatch.setattr("qglight.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 99})
+    real = qglight.training.module.score
+    monkeypatch.setattr(
+        "qglight.training.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 99}
+    )
     fill_disk(monkeypatch, name)
     assert (
         "No space left on device"

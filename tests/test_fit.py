@@ -25,11 +25,11 @@ from helpers import (
 )
 from pytorch_lightning.callbacks import Timer
 
-from qglight import module
-from qglight.experiments.logs import verdicts
 from qglight.hardware import has_bf16
 from qglight.heads import AnswerPosition
-from qglight.inference.folder import load_model
+from qglight.models.folder import load_model
+from qglight.training import module
+from qglight.training.logs import verdicts
 
 RECIPES = [
     "squad",
@@ -201,7 +201,7 @@ def test_tiny_data_and_tiny_batches_train(cli, rows, batch_size):
 
 def test_mixed_precision_trains_validates_and_clips(cli, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))  # else oneDNN has no such LSTM
-    monkeypatch.setattr("qglight.experiments.training.has_bf16", lambda device: True)
+    monkeypatch.setattr("qglight.training.cli.has_bf16", lambda device: True)
     assert "in bf16-mixed" in cli(*fit_flags(), "--trainer.gradient_clip_val=1", ONE_STEP, "--run=run").err
     assert {weights.dtype for weights in model_weights("run").values()} == {torch.float32}
 

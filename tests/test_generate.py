@@ -10,7 +10,7 @@ import pytest
 from helpers import read_csv, read_jsonl, shell, write_jsonl
 
 import qglight
-from qglight.files import ASSETS
+from qglight.io.files import ASSETS
 from qglight.text.questions import plain_words
 
 MILL = "Brenholt Steel opened the Tarvik mill in 1964."

@@ -9,16 +9,16 @@ import torch
 from helpers import read_csv, read_json, read_jsonl, write_jsonl
 
 import qglight
-from qglight.files import ASSETS
 from qglight.harvesting import harvester, passages
 from qglight.harvesting.markdown import plain_text
-from qglight.harvesting.selector import Sentence, SpanSelector
-from qglight.harvesting.training import label, train
-from qglight.inference.folder import SHIPPED, load_model
-from qglight.inference.verifier import DEFAULT_VERIFIER, Verifier, token_f1
+from qglight.io.files import ASSETS
+from qglight.io.reader import SAMPLE, read_rows
+from qglight.models.folder import SHIPPED, load_model
+from qglight.models.selector import Sentence, SpanSelector
+from qglight.models.verifier import DEFAULT_VERIFIER, Verifier, token_f1
 from qglight.text.questions import contains_answer, plain_words
-from qglight.text.reader import SAMPLE, read_rows
 from qglight.text.rows import Row
+from qglight.training.selector import label, train
 
 CONTEXTS = [record["context"] for record in read_jsonl(ASSETS / "sample.jsonl")]
 MARKDOWN = """---

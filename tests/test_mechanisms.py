@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from qglight.cores.base import MASKED, Sizes
+from qglight.cores.layers import AdditiveAttention, BiRNN, GatedFusion
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.decoders import ContextFeeding, Memory, Steps
@@ -19,8 +20,7 @@ from qglight.cores.recurrent.vocabulary import Vocabulary
 from qglight.heads import SemanticMatching
 from qglight.heads.copied_words import _copied
 from qglight.heads.semantic_matching import Classifier
-from qglight.layers import AdditiveAttention, BiRNN, GatedFusion
-from qglight.schedule import Optimizer
+from qglight.training.schedule import Optimization
 
 LN2, LN3 = math.log(2), math.log(3)
 
@@ -188,10 +188,10 @@ def test_copied_words_are_content_words_shared_with_the_question():
 
 
 def test_the_rate_halves_at_each_validation_that_does_not_improve():
-    rates = [Optimizer(lr=8).rate(0, 1, [10, 14, 12, 13, 15][:seen]) for seen in range(6)]
+    rates = [Optimization(lr=8).rate(0, 1, [10, 14, 12, 13, 15][:seen]) for seen in range(6)]
     assert rates == [8, 8, 8, 4, 2, 2]
 
 
 def test_the_linear_rate_warms_up_and_falls_to_zero():
-    rates = [Optimizer(8, "linear", warmup=0.2).rate(step, 10, []) for step in (0, 1, 2, 6, 10)]
+    rates = [Optimization(8, "linear", warmup=0.2).rate(step, 10, []) for step in (0, 1, 2, 6, 10)]
     assert rates == pytest.approx([4, 8, 8, 4, 0])

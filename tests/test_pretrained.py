@@ -11,9 +11,9 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import qglight
 from qglight.cores.pretrained.core import Pretrained
-from qglight.inference.folder import Model, save_model
+from qglight.models.folder import SavedModel, save_model
 from qglight.search import Decoding, beam_search
-from qglight.text.annotate import Source
+from qglight.text.annotate import Window
 
 
 @pytest.fixture(params=["bart", pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
@@ -40,7 +40,7 @@ def test_a_new_marker_starts_as_an_asterisk_and_a_trained_one_is_kept(core):
     assert core.codec.tokenizer.decode([asterisk]).strip() == "*"
     assert torch.equal(table[marker], table[asterisk])
     table[marker] += 1
-    save_model(Model(core, Source(), Decoding()), Path("model"))
+    save_model(SavedModel(core, Window(), Decoding()), Path("model"))
     assert torch.equal(
         Pretrained("model").build(()).model.get_input_embeddings().weight[marker], table[marker]
     )
@@ -71,7 +71,7 @@ def test_cached_search_scores_a_question_as_training_does(core):
 
 
 def test_plain_transformers_reads_the_folder_and_the_input_format(core):
-    save_model(Model(core, Source(), Decoding()), Path("model"))
+    save_model(SavedModel(core, Window(), Decoding()), Path("model"))
     row = example("The canal opened in 1869 after ten years.", "1869", "When did the canal open?")
     text = "Generate a question: The canal opened in <hl> 1869 <hl> after ten years."
     assert "`Generate a question: BEFORE <hl> ANSWER <hl> AFTER`" in Path("model/README.md").read_text()
@@ -82,7 +82,7 @@ def test_plain_transformers_reads_the_folder_and_the_input_format(core):
 
 
 def test_the_saved_config_says_whether_the_output_layer_is_tied(core):
-    save_model(Model(core, Source(), Decoding()), Path("model"))
+    save_model(SavedModel(core, Window(), Decoding()), Path("model"))
     config = read_json("model/config.json")
     assert config["tie_word_embeddings"] is (config["model_type"] == "bart")
 
@@ -100,7 +100,7 @@ def test_fused_gelu_gives_the_checkpoints_own_logits():
 
 
 def test_a_folder_cannot_bring_code(tiny_bart):
-    save_model(Model(Pretrained(tiny_bart).build(()), Source(), Decoding()), Path("model"))
+    save_model(SavedModel(Pretrained(tiny_bart).build(()), Window(), Decoding()), Path("model"))
     Path("model/planted.py").write_text("open('ran', 'w')")
     planted = {"AutoConfig": "planted.Config", "AutoModelForSeq2SeqLM": "planted.Model"}
     rewrite_json("model/config.json", model_type="planted", auto_map=planted)

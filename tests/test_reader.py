@@ -10,7 +10,7 @@ import pytest
 from helpers import write_jsonl
 
 from qglight import InputError
-from qglight.text.reader import read_rows
+from qglight.io.reader import read_rows
 from qglight.text.rows import AMBIGUOUS, MAX_CONTEXT_CHARACTERS, MOVED, Rejected, Row, Tally, make_row
 
 CONTEXT, QUESTION = "The Vasa sank in 1628, near Södermalm.", "When did the Vasa sink?"

@@ -15,9 +15,9 @@ from helpers import ROOT, fit_flags, invented, read_json, shell, write_jsonl
 
 from qglight import InputError
 from qglight.cli import main
-from qglight.experiments import sweep as sweep_module
-from qglight.experiments.tables import latex, markdown
-from qglight.experiments.trials import Sweep
+from qglight.studies import sweep as sweep_module
+from qglight.studies.tables import latex, markdown
+from qglight.studies.trials import Sweep
 
 ALPHA, BETA = "model.heads.match.weight", "model.heads.position.weight"
 
@@ -39,7 +39,7 @@ def launched(monkeypatch):
         commands.append(command)
         return subprocess.CompletedProcess(command, main(command[3:]))
 
-    monkeypatch.setattr("qglight.experiments.sweep.subprocess", type("Inline", (), {"run": run}))
+    monkeypatch.setattr("qglight.studies.sweep.subprocess", type("Inline", (), {"run": run}))
     return commands
 
 

@@ -12,7 +12,7 @@ from qglight import InputError
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Encoder, Words
 from qglight.cores.recurrent.vocabulary import END, PAD, UNKNOWN
-from qglight.text.annotate import Annotator, Source
+from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import Row
 from qglight.text.surface import write_question
 
@@ -161,12 +161,12 @@ def test_glove_vectors_reach_words_that_training_never_saw():
 
 def test_a_missing_pipeline_says_how_to_get_it():
     with pytest.raises(InputError, match="python -m spacy download xx_nothing"):
-        Annotator(Source("xx_nothing"))
+        Annotator(Window("xx_nothing"))
 
 
 @pytest.mark.slow
 def test_a_tagger_gives_parts_of_speech_and_entities():
-    [found] = Annotator(Source("en_core_web_sm")).examples(
+    [found] = Annotator(Window("en_core_web_sm")).examples(
         [Row("1", "She visited Paris in 1990.", "Paris", 12)]
     )
     assert found.pos == ["PRP", "VBD", "NNP", "IN", "CD", "."]

@@ -18,8 +18,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--format", choices=("markdown", "latex", "json"), default="markdown")
     given = parser.parse_args(arguments)
 
-    from qglight.experiments.compare import compare, format_comparison
-    from qglight.experiments.tables import latex, markdown
+    from qglight.studies.compare import compare, format_comparison
+    from qglight.studies.tables import latex, markdown
 
     comparison = compare(given.runs, given.baseline)
     log.info(comparison["signature"])

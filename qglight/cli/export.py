@@ -17,8 +17,8 @@ def main(arguments: list[str]) -> None:
     if given.output.exists():
         parser.error(f"{given.output} exists: name a new folder")
 
-    from qglight.inference.folder import save_model
-    from qglight.inference.generator import open_model
+    from qglight.models.folder import save_model
+    from qglight.models.generator import open_model
 
     save_model(open_model(given.model, "cpu", **search_changes(given)), given.output, half=True)
     print(f"{given.output}: {sum(file.stat().st_size for file in given.output.iterdir()) / 1e6:.1f} MB")

@@ -1,9 +1,9 @@
 """`qglight fit`. Its options are LightningCLI's."""
 
-from qglight.experiments.fit import fit, summary
-from qglight.experiments.testing import evaluate, format_results, run_data
 from qglight.hardware import reuse_freed_memory
-from qglight.inference.folder import load_model
+from qglight.models.folder import load_model
+from qglight.studies.testing import evaluate, format_results, run_data
+from qglight.training.fit import fit, summary
 
 
 def main(arguments: list[str]) -> None:

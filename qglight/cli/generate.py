@@ -34,8 +34,8 @@ def main(arguments: list[str]) -> int:
         parser.error("give either --context and --answer, or --input and, if you like, --output")
 
     from qglight.hardware import reuse_freed_memory
-    from qglight.inference.generator import load
-    from qglight.inference.output import generate_file
+    from qglight.models.generator import load
+    from qglight.models.results import generate_file
 
     reuse_freed_memory()
     generator = load(given.model, batch_size=given.batch_size, device=given.device, **search_changes(given))

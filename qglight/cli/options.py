@@ -40,6 +40,6 @@ def add_verify_options(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 
 def verifier_name(given: argparse.Namespace) -> str | None:
-    from qglight.inference.verifier import DEFAULT_VERIFIER
+    from qglight.models.verifier import DEFAULT_VERIFIER
 
     return given.verifier or (DEFAULT_VERIFIER if given.verify else None)

@@ -22,9 +22,9 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     given = parser.parse_args(arguments)
 
-    from qglight.files import without_blank_end
+    from qglight.io.files import without_blank_end
+    from qglight.io.reader import read_texts
     from qglight.metrics.scoring import format_scores, score
-    from qglight.text.reader import read_texts
 
     predictions, references, sources = without_blank_end(
         read_texts(given.predictions, "prediction", "question"),

@@ -12,7 +12,7 @@ def main(arguments: list[str]) -> int:
     given = parser.parse_args(arguments)
 
     from qglight.configs import find_config
-    from qglight.experiments.sweep import run_sweep
+    from qglight.studies.sweep import run_sweep
 
     table, failures = run_sweep(find_config(given.file), given.flags)
     print(table)

@@ -44,10 +44,10 @@ def main(arguments: list[str]) -> None:
     if given.model and not given.rows:
         parser.error("--model needs --data.test")
 
-    from qglight.experiments.run import Run
-    from qglight.experiments.testing import Setting, evaluate, format_results, run_data
     from qglight.hardware import reuse_freed_memory
-    from qglight.inference.generator import open_model
+    from qglight.models.generator import open_model
+    from qglight.studies.testing import Setting, evaluate, format_results, run_data
+    from qglight.training.run import Run
 
     reuse_freed_memory()
     run = None if given.model else Run.open(given.run) if given.run else Run.latest()

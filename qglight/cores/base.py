@@ -23,7 +23,7 @@ from qglight.text.example import Example
 MASKED = -1e9  # a log-weight of nothing that, unlike -inf, keeps every gradient finite
 
 
-class Pairs(NamedTuple):
+class Negatives(NamedTuple):
     """For each row, two other rows [B, 2] that do not match it, or -1 if the batch has none.
 
     Attributes:
@@ -41,7 +41,7 @@ class Batch:
 
     examples: Sequence[Example]
     tensors: Any
-    pairs: Pairs | None = None
+    pairs: Negatives | None = None
     indices: Sequence[int] = ()
     seed: int = 0
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from qglight.harvesting.selector import Sentence, SpanSelector
-from qglight.text.annotate import Annotator, Document, Source
+from qglight.models.selector import Sentence, SpanSelector
+from qglight.text.annotate import Annotator, Document, Window
 
 _A_SENTENCE = 3
 _MIN_TOKENS, _MAX_TOKENS = 4, 100
@@ -31,7 +31,7 @@ def sentences_of(text: str, document: Document) -> Iterator[tuple[int, Sentence]
 
 def choose_answers(selector: SpanSelector, texts: Sequence[str]) -> list[list[Answer]]:
     """Each text's answers, as spans of characters, in their order in the text."""
-    annotator = Annotator(Source())
+    annotator = Annotator(Window())
     with annotator.forgetting():
         documents = list(map(annotator.document, texts))
     found = [(n, *sentence) for n, text in enumerate(texts) for sentence in sentences_of(text, documents[n])]

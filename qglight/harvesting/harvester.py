@@ -13,7 +13,6 @@ from pathlib import Path
 
 from qglight import __version__
 from qglight.errors import InputError, require
-from qglight.files import as_cell
 from qglight.harvesting.answers import choose_answers
 from qglight.harvesting.journal import Found, Journal, Pair
 from qglight.harvesting.markdown import plain_text
@@ -25,11 +24,12 @@ from qglight.harvesting.passages import (
     read_passages,
     text_passages,
 )
-from qglight.harvesting.selector import SpanSelector
 from qglight.harvesting.writers import WRITERS, output_format
-from qglight.inference.folder import SHIPPED, describe_model, load_model
-from qglight.inference.generator import open_model, write_all
-from qglight.inference.verifier import DEFAULT_VERIFIER, Verifier
+from qglight.io.files import as_cell
+from qglight.models.folder import SHIPPED, describe_model, load_model
+from qglight.models.generator import open_model, write_all
+from qglight.models.selector import SpanSelector
+from qglight.models.verifier import DEFAULT_VERIFIER, Verifier
 from qglight.progress import progress
 from qglight.text.annotate import Annotator
 from qglight.text.questions import contains_answer

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qglight.errors import InputError, require
-from qglight.files import reading
 from qglight.harvesting.markdown import prose_lines
-from qglight.text.formats import Unreadable, jsonl_records, suffix
+from qglight.io.files import reading
+from qglight.io.formats import Unreadable, jsonl_records, suffix
 
 MAX_CHARACTERS = 4000
 

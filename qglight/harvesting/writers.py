@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from qglight.errors import require
-from qglight.files import as_cell, atomic, json_line
 from qglight.harvesting.journal import Journal, Pair
-from qglight.inference.output import write_csv, write_jsonl
+from qglight.io.files import as_cell, atomic, json_line
+from qglight.io.writers import write_csv, write_jsonl
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".json": "squad", ".csv": "csv"}
 

@@ -5,9 +5,9 @@ from torch import nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED, Batch, Record, Sizes
+from qglight.cores.layers import AdditiveAttention, BiRNN, attend, mask_scores
 from qglight.errors import require
 from qglight.heads.base import Head, HeadOutput
-from qglight.layers import AdditiveAttention, BiRNN, attend, mask_scores
 
 
 class AnswerPosition(Head):

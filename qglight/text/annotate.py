@@ -25,7 +25,7 @@ _LONG_RUN = re.compile(r"\S{200}")
 
 
 @dataclass(frozen=True)
-class Source:
+class Window:
     """What a model reads of a context.
 
     Args:
@@ -58,16 +58,16 @@ class Document:
 
 
 class Annotator:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Window) -> None:
         self.source = source
         self.nlp = tagger(source.pipeline)
         self._sentencizer = Sentencizer()
 
     @property
     def signature(self) -> str:
-        """Everything but the rows that decides the examples."""
-        meta = self.nlp.meta
-        return f"{VERSION} {self.source} {meta['name']} {meta['version']} {spacy.about.__version__}"
+        """Everything but the rows that decides the examples. Run folders store a hash of this very text."""
+        meta, window = self.nlp.meta, repr(self.source).replace("Window", "Source", 1)
+        return f"{VERSION} {window} {meta['name']} {meta['version']} {spacy.about.__version__}"
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Example]:
         """One example a row, in order. Consecutive rows with one context share its annotation."""

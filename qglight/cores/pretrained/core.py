@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Blueprint, Core, Encoding, Record, Sizes, Trace, at
+from qglight.cores.layers import GatedFusion
 from qglight.cores.pretrained.codec import MARKER, NO_TARGET, PieceCodec, PieceTensors, SourceTensors
 from qglight.errors import require
-from qglight.layers import GatedFusion
-from qglight.pretrained import from_pretrained
+from qglight.io.model_hub import from_pretrained
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.text.example import Example
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Blueprint, Core, Encoding, Record, Sizes, Trace
+from qglight.cores.layers import SequenceDropout
 from qglight.cores.recurrent.codec import WordCodec, WordTensors
 from qglight.cores.recurrent.decoders import DECODERS, Memory
 from qglight.cores.recurrent.embedding import WordEmbedding
@@ -18,7 +19,6 @@ from qglight.cores.recurrent.encoder import SourceEncoder
 from qglight.cores.recurrent.outputs import OUTPUTS
 from qglight.cores.recurrent.settings import Architecture
 from qglight.cores.recurrent.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
-from qglight.layers import SequenceDropout
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.settings import from_json
 from qglight.text.example import Example

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from qglight.cores.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores
 from qglight.cores.recurrent.settings import Architecture
 from qglight.cores.recurrent.stepwise import StepwiseLinear, gru_update, lstm_update
-from qglight.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores
 
 Carry = tuple[Tensor, ...]
 

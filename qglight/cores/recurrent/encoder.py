@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from qglight.cores.base import Encoding, at
+from qglight.cores.layers import BiRNN, GatedFusion, SequenceDropout, attend, mask_scores
 from qglight.cores.recurrent.codec import WordCodec, WordTensors
 from qglight.cores.recurrent.settings import Architecture
-from qglight.layers import BiRNN, GatedFusion, SequenceDropout, attend, mask_scores
 
 _MARKS = ("answer", "distance")
 

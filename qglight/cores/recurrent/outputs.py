@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED, at
+from qglight.cores.layers import AdditiveAttention, SequenceDropout, attend, mask_scores
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.decoders import Memory, Steps
 from qglight.cores.recurrent.settings import Architecture
 from qglight.cores.recurrent.vocabulary import PAD, Vocabulary
-from qglight.layers import AdditiveAttention, SequenceDropout, attend, mask_scores
 
 Pick = Callable[[Tensor], Tensor]
 

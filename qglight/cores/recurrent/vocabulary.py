@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from qglight.cores.recurrent.settings import Words
+from qglight.io.vectors import read_vectors
 from qglight.text.example import Example
-from qglight.text.vectors import read_vectors
 from qglight.text.words import key
 
 PAD, UNKNOWN, START, END = range(4)

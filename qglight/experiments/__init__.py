@@ -1,1 +1,0 @@
-"""Run folders, training and testing, sweeps, comparisons and reports."""

@@ -1,1 +1,0 @@
-"""A model folder, text in and questions out. Nothing here imports Lightning or torchmetrics."""

@@ -1,0 +1,1 @@
+"""Files and the hub: atomic writing, and readers and writers of rows."""

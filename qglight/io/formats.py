@@ -1,0 +1,141 @@
+"""File formats: each turns a file into records, in order, without holding more than it must."""
+
+import csv
+import json
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from qglight.errors import InputError
+from qglight.io.files import reading
+from qglight.text.rows import Columns
+
+_LINES_ABOVE_HEADER = 20
+
+
+class Unreadable(str):
+    """Stands in for a record that could not be parsed, and says why."""
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def json_records(path: Path) -> Iterator[Any]:
+    """SQuAD's nested layout or a list of records. JSON lines are often named .json too."""
+    with reading(path) as stream:
+        text = stream.read()
+    try:
+        document = json.loads(text, parse_float=str)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(f"{path} is not valid JSON: {error}") from error
+        yield from jsonl_records(path)
+        return
+    del text
+    if isinstance(document, dict):
+        document = _member(document, "data") or [document]
+    for item in document if isinstance(document, list) else [document]:
+        yield from _flatten(item)
+
+
+def jsonl_records(path: Path) -> Iterator[Any]:
+    with reading(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if not line.strip():
+                continue
+            try:
+                yield from _flatten(json.loads(line, parse_float=str))
+            except json.JSONDecodeError as error:
+                if number == 1 and line.strip() in ("[", "{"):
+                    raise InputError(
+                        f"{path} holds one JSON document, not one a line: name it .json"
+                    ) from error
+                yield Unreadable("the line is not valid JSON")
+
+
+def _member(item: Any, name: str) -> list[Any] | None:
+    """The list that an object holds under `name`, however the name is cased."""
+    pairs = item.items() if isinstance(item, dict) else ()
+    return next((v for key, v in pairs if key.strip().lower() == name and isinstance(v, list)), None)
+
+
+def _flatten(item: Any) -> Iterator[Any]:
+    """Articles hold paragraphs, and paragraphs questions. A question inherits its parents' text fields."""
+    for name in ("data", "paragraphs", "qas"):
+        if (children := _member(item, name)) is not None:
+            shared = {key: v for key, v in item.items() if v is not children and key.strip().lower() != "id"}
+            for child in children:
+                yield from _flatten(shared | child if isinstance(child, dict) else child)
+            return
+    yield item
+
+
+def table_records(path: Path, columns: Columns) -> Iterator[Any]:
+    """CSV or TSV. The header is the first line that names the columns, and it settles the delimiter."""
+    csv.field_size_limit(2**31 - 1)
+    skip, delimiter = _find_header(path, columns)
+    with reading(path, newline="") as stream:
+        lines = islice(stream, skip, None)
+        # Tab-separated files are often written without quoting, so a quotation mark may be plain text.
+        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and not _parses(path, skip) else csv.QUOTE_MINIMAL
+        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, **_dialect(delimiter))
+        start = 1
+        try:
+            header = next(reader)
+            named = [name for column in header if (name := columns.field(column))]
+            if repeated := {name for name in named if named.count(name) > 1}:
+                raise InputError(f"{path} has more than one column for {min(repeated)!r}")
+            start = reader.line_num + 1
+            for cells in reader:
+                start = reader.line_num + 1
+                if any(cell.strip() for cell in cells[len(header) :]):
+                    yield Unreadable(f"more cells than the header: quote cells that hold {delimiter!r}")
+                elif any(cell.strip() for cell in cells) and cells != header:
+                    yield dict(zip(header, cells + [""] * len(header), strict=False))
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {skip + start}: unbalanced quotation marks ({error}). "
+                "Quote the whole cell, and double each mark inside it."
+            ) from error
+
+
+def _dialect(delimiter: str) -> dict[str, Any]:
+    return {"strict": True, "skipinitialspace": delimiter != "\t"}
+
+
+def _parses(path: Path, skip: int) -> bool:
+    with reading(path, newline="") as stream:
+        try:
+            for _ in csv.reader(islice(stream, skip, None), delimiter="\t", strict=True):
+                pass
+        except csv.Error:
+            return False
+    return True
+
+
+def _find_header(path: Path, columns: Columns) -> tuple[int, str]:
+    """The line and delimiter that name the most known columns; failing any, those with the most cells."""
+    with reading(path) as stream:
+        lines = list(islice(stream, _LINES_ABOVE_HEADER + 1))
+    if not any(line.strip() for line in lines):
+        raise InputError(f"{path} is empty")
+
+    def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
+        cells = next(csv.reader([lines[candidate[0]]], delimiter=candidate[1], skipinitialspace=True))
+        known = len({columns.field(cell) for cell in cells} - {None})
+        return known, min(len(cells), 2), -candidate[0]
+
+    return max(((number, delimiter) for number in range(len(lines)) for delimiter in ",;\t|"), key=merit)
+
+
+def parquet_records(path: Path) -> Iterator[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        for batch in pyarrow.parquet.ParquetFile(path).iter_batches(batch_size=1000):
+            yield from batch.to_pylist()
+    except pyarrow.ArrowInvalid as error:
+        raise InputError(f"{path} is not a whole Parquet file") from error

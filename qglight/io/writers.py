@@ -1,0 +1,21 @@
+"""Records to JSON lines or to a spreadsheet."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from qglight.io.files import as_cell, atomic, json_line
+
+
+def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+        stream.writelines(map(json_line, records))
+
+
+def write_csv(path: Path, fields: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    """Excel needs the byte-order mark to read UTF-8."""
+    with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
+        writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(fields)
+        writer.writerows([as_cell(record.get(name)) for name in fields] for record in records)

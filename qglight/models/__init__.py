@@ -1,0 +1,1 @@
+"""Model folders and what opens them. Nothing here imports Lightning or torchmetrics."""

@@ -1,0 +1,127 @@
+"""Contexts and answers in, questions out."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from qglight.cores.base import Question
+from qglight.errors import InputError, require
+from qglight.hardware import choose_device
+from qglight.io.reader import rows_from
+from qglight.models.folder import SHIPPED, SavedModel, load_model
+from qglight.text.annotate import Annotator
+from qglight.text.example import Example
+from qglight.text.rows import Rejected, Row
+
+__all__ = ["Question", "QuestionGenerator", "Result", "load"]
+
+_BATCHES_A_CHUNK = 16
+_CHARACTERS_A_CHUNK = 5_000_000
+_MAX_COUNT = 100
+
+
+@dataclass(frozen=True)
+class Result:
+    """What became of one row: its questions, best first, or else an `error`."""
+
+    id: str
+    answer: str
+    answer_start: int | None = None
+    questions: tuple[Question, ...] = ()
+    error: str | None = None
+
+
+class QuestionGenerator:
+    """Writes questions with a trained model. Get one from `qglight.load`."""
+
+    def __init__(self, model: SavedModel, batch_size: int = 64) -> None:
+        require(batch_size >= 1, "the batch size must be at least 1")
+        self._model, self._batch_size = model, batch_size
+        self._annotator = Annotator(model.source)
+
+    def ask(self, context: str, answer: str, answer_start: int | None = None) -> str:
+        """The best question. `answer_start`, in characters, says which occurrence of the answer is meant."""
+        return self.questions(context, answer, answer_start, count=1)[0].text
+
+    def questions(
+        self, context: str, answer: str, answer_start: int | None = None, *, count: int = 3
+    ) -> list[Question]:
+        """The `count` best distinct questions, with their scores."""
+        [row] = rows_from([{"context": context, "answer": answer, "answer_start": answer_start}])
+        if isinstance(row, Rejected):
+            raise InputError(row.reason)
+        if row.note:
+            warnings.warn(f"{row.note} (character {row.answer_start})", stacklevel=2)
+        return list(next(self._results([row], count)).questions)
+
+    def generate(self, rows: Iterable[Mapping[str, Any]], *, count: int = 1) -> Iterator[Result]:
+        """One result a row, in order. A row has "context" and "answer", and may have "answer_start" and "id".
+
+        Rows are read as they are needed, so there may be any number. A bad row gets a result with an error.
+        """
+        return self._results(rows_from(rows), count)
+
+    def _results(self, rows: Iterable[Row | Rejected], count: int) -> Iterator[Result]:
+        require(1 <= count <= _MAX_COUNT, f"count must be between 1 and {_MAX_COUNT}")
+        for chunk in _chunks(rows, self._batch_size * _BATCHES_A_CHUNK):
+            with self._annotator.forgetting():
+                examples = list(self._annotator.examples(row for row in chunk if isinstance(row, Row)))
+            written = iter(write_all(self._model, examples, count, self._batch_size))
+            for row in chunk:
+                if isinstance(row, Row):
+                    yield Result(row.id, row.answer, row.answer_start, tuple(next(written)))
+                else:
+                    yield Result(row.id, row.answer, error=row.reason)
+
+
+def load(
+    model: str | Path | None = None,
+    *,
+    beam: int | None = None,
+    length_penalty: float | None = None,
+    bf16: bool | None = None,
+    batch_size: int = 64,
+    device: str | None = None,
+) -> QuestionGenerator:
+    """Open a model folder or a run folder; by default, the English model that ships with qglight.
+
+    `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
+    """
+    opened = open_model(model, device, beam=beam, length_penalty=length_penalty, bf16=bf16)
+    return QuestionGenerator(opened, batch_size)
+
+
+def open_model(name: str | Path | None, device: str | None = None, **changes: Any) -> SavedModel:
+    """`changes` replace the model's own `Decoding` settings, unless they are None."""
+    model = load_model(SHIPPED if name is None else name)
+    decoding = replace(model.decoding, **{key: value for key, value in changes.items() if value is not None})
+    return SavedModel(model.core.to(choose_device(device)), model.source, decoding)
+
+
+def write_all(
+    model: SavedModel, examples: Sequence[Example], count: int, batch_size: int
+) -> list[list[Question]]:
+    """Each example's questions. Examples of like length share a batch."""
+    order = sorted(range(len(examples)), key=lambda index: model.core.codec.lengths(examples[index])[0])
+    written: dict[int, list[Question]] = {}
+    for start in range(0, len(order), batch_size):
+        indices = order[start : start + batch_size]
+        batch = model.core.batch([examples[index] for index in indices])
+        written.update(zip(indices, model.core.write(batch, model.decoding, count), strict=True))
+    return [written[index] for index in range(len(examples))]
+
+
+def _chunks(rows: Iterable[Row | Rejected], size: int) -> Iterator[list[Row | Rejected]]:
+    """Up to `size` rows at a time, and fewer if they are long, so that memory stays flat."""
+    chunk: list[Row | Rejected] = []
+    characters = 0
+    for row in rows:
+        chunk.append(row)
+        characters += len(row.context) if isinstance(row, Row) else 0
+        if len(chunk) == size or characters >= _CHARACTERS_A_CHUNK:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk

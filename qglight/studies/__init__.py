@@ -1,0 +1,1 @@
+"""What is done with trained models: tests, reports, sweeps and comparisons."""

@@ -1,0 +1,1 @@
+"""Training with Lightning: the module, the data, callbacks, run folders and the command line."""

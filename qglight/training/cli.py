@@ -1,0 +1,189 @@
+"""The arguments of `qglight fit`, through LightningCLI, to a trainer, a module, the data and a run folder."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from jsonargparse import Namespace
+from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import TQDMProgressBar
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities import rank_zero_only
+
+from qglight.errors import require
+from qglight.hardware import choose_device, has_bf16
+from qglight.heads.base import installed_heads
+from qglight.io.files import remove_drafts, write_text
+from qglight.io.reader import SAMPLE
+from qglight.models.folder import SHIPPED, describe_model
+from qglight.training.arguments import config_names, expand, inline, short_errors
+from qglight.training.checkpoints import Keeper, WholeCheckpoints
+from qglight.training.data.module import QuestionData
+from qglight.training.lightning import ProgressBar
+from qglight.training.logs import MetricLog, Reporter
+from qglight.training.module import QuestionModel
+from qglight.training.run import Run, require_unused
+
+_SAVED = "qglight.models.folder.Saved"
+_FP16 = ("16", "16-mixed", "16-true")
+_FILES = ("train", "val", "test", "train_titles", "val_titles", "test_titles", "cache_dir")
+_PARSER = {
+    "prog": "qglight fit",
+    "description": "Train a model.",
+    "exit_on_error": False,
+    "allow_abbrev": False,
+}
+_TRAINER = {
+    "max_epochs": 20,
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "use_distributed_sampler": False,  # the DataModule deals out its own batches
+}
+
+
+class FitCLI(LightningCLI):
+    """Parses the arguments of `qglight fit` and builds the trainer, the module and the data."""
+
+    model: QuestionModel
+    datamodule: QuestionData
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.arguments, self.metric_log = list(arguments), MetricLog()
+        if "" not in sys.path:
+            sys.path.append("")  # for a head in a file in the working folder
+        installed_heads()
+        with short_errors():
+            super().__init__(
+                QuestionModel,
+                QuestionData,
+                save_config_callback=None,
+                trainer_defaults=dict(_TRAINER),
+                seed_everything_default=1,
+                parser_kwargs=dict(_PARSER),
+                run=False,
+                auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,
+            )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--run", type=str, help="The run folder. By default a new one under runs/.")
+        parser.add_argument("--resume", action="store_true", help="Go on with --run, or else the latest run.")
+        parser.add_argument("--init", type=str, help="Start from this model folder or run folder.")
+        parser.add_argument("--test", action="store_true", help="Test the best model afterwards.")
+        parser.add_argument(
+            "--wandb", type=Literal["online", "offline"] | None, help="Also log to Weights & Biases."
+        )
+        parser.add_argument("--checkpoint_seconds", type=float, default=120, help="Time between checkpoints.")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        """Settings that a resumed run or a saved model brings come first, so that flags can change them."""
+        arguments = expand(self.arguments)
+        self.resumed = None
+        if "--resume" in arguments:
+            self.resumed = _run_to_resume(arguments)
+            arguments = [
+                *expand([f"--config={self.resumed.config}"]),
+                *arguments,
+                f"--run={self.resumed.folder}",
+            ]
+        config = parser.parse_args(arguments)
+        if config.init:
+            core = {"class_path": _SAVED, "init_args": {"folder": config.init}}
+            config = parser.parse_args(arguments := [*arguments, inline({"model": {"core": core}})])
+        if config.model.core and config.model.core.class_path == _SAVED:
+            _, saved = describe_model(config.model.core.init_args.folder)
+            brought = {"data": {"source": saved["source"]}, "model": {"decoding": saved["decoding"]}}
+            config = parser.parse_args([inline(brought), *arguments])
+        if config.run and not self.resumed and rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            require_unused(Path(config.run))
+        self.config = _with_absolute_paths(config)
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings = self.config_init.trainer
+        require(not settings.use_distributed_sampler, "leave trainer.use_distributed_sampler false")
+        require(settings.enable_checkpointing is not False, "a run needs trainer.enable_checkpointing")
+        require(
+            str(settings.precision) not in _FP16,
+            "fp16 overflows here: use bf16-mixed or 32-true as the precision",
+        )
+        self.keeper = Keeper(self.config.checkpoint_seconds)
+        callbacks = [Reporter(self.metric_log), self.keeper]
+        given = _listed(settings.callbacks)
+        if settings.enable_progress_bar is not False and not any(
+            isinstance(c, TQDMProgressBar) for c in given
+        ):
+            callbacks.append(ProgressBar())
+        self.trainer_defaults["callbacks"] = callbacks
+        device = choose_device().type if settings.accelerator in ("auto", "gpu") else settings.accelerator
+        return super().instantiate_trainer(
+            logger=[
+                self.metric_log,
+                *(logger for logger in _listed(settings.logger) if isinstance(logger, Logger)),
+            ],
+            plugins=[WholeCheckpoints(), *_listed(settings.plugins)],
+            precision=settings.precision or ("bf16-mixed" if has_bf16(device) else "32-true"),
+        )
+
+    def open_run(self) -> Run:
+        """Make the features, and only then claim a folder, so that bad input leaves nothing behind."""
+        data = self.datamodule
+        data.seed = int(self.config.seed_everything)
+        data.setup("fit")
+        fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
+        if self.resumed:
+            require(
+                self.resumed.facts["data"] == fingerprints,
+                f"the rows or their features have changed since {self.resumed.folder} began. "
+                f"Restore them, or start a new run from its model with --init {self.resumed.folder}",
+            )
+        self.model.build(data.examples["train"])
+        if self.resumed and (last := self.resumed.checkpoint("last")).exists():
+            require(
+                _shapes(WholeCheckpoints().load_checkpoint(last)["state_dict"])
+                == _shapes(self.model.state_dict()),
+                f"--resume cannot change the core or the heads. Start a new run with --init {self.resumed.folder}",
+            )
+        folder = Path(self.config.run) if self.config.run else None
+        if rank_zero_only.rank:  # type: ignore[attr-defined]
+            return Run(folder or Path())  # only the first process writes
+        settings = self.config.clone()
+        for name in ("config", "run", "resume", "init"):
+            settings.pop(name)
+        text = self.parser.dump(settings, skip_unset=False)
+        if self.resumed:
+            remove_drafts(self.resumed.folder)
+            write_text(self.resumed.config, text)
+            return self.resumed
+        name = Path(next(iter(config_names(self.arguments)), "run")).stem
+        return Run.create(folder, name, text, data=fingerprints, test_rows=data.test_digest)
+
+
+def _run_to_resume(arguments: Sequence[str]) -> Run:
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--run", type=Path)
+    folder = parser.parse_known_args(arguments)[0].run
+    return Run.open(folder) if folder else Run.latest()
+
+
+def _with_absolute_paths(config: Namespace) -> Namespace:
+    """The saved config has to work from any folder."""
+    keys = [f"data.{name}" for name in _FILES]
+    for key in (*keys, "model.core.init_args.folder", "model.core.init_args.name"):
+        if isinstance(value := config.get(key), str) and value not in (SAMPLE, SHIPPED):
+            name, colon, split = (
+                (value, "", "") if Path(value).expanduser().exists() else value.rpartition(":")
+            )
+            if name and Path(name).expanduser().exists():
+                config[key] = f"{Path(name).expanduser().absolute()}{colon}{split}"
+    return config
+
+
+def _shapes(weights: dict[str, Any]) -> dict[str, Any]:
+    return {name: tensor.shape for name, tensor in weights.items()}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []

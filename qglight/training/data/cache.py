@@ -1,0 +1,73 @@
+"""Examples on disk as a memory-mapped `datasets.Dataset`, keyed by what they were made from."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from operator import attrgetter
+from pathlib import Path
+
+from datasets import Dataset, Features, List, Value
+from datasets.arrow_writer import ArrowWriter
+from filelock import FileLock
+
+from qglight.io.files import atomic
+from qglight.progress import progress
+from qglight.text.annotate import Annotator
+from qglight.text.example import Example
+from qglight.text.rows import Row
+
+_TYPES = {str: Value("string"), int: Value("int32")}
+_TYPES |= {list[kind]: List(value) for kind, value in _TYPES.items()}  # type: ignore[valid-type]
+_FEATURES = Features({field.name: _TYPES[field.type] for field in fields(Example)})  # type: ignore[index]
+
+
+class Examples:
+    """The cached examples of one split. `fingerprint` changes whenever any of them would."""
+
+    def __init__(self, path: Path) -> None:
+        self.dataset = Dataset.from_file(str(path))
+        self.fingerprint = path.stem
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __iter__(self) -> Iterator[Example]:
+        for columns in self.dataset.iter(batch_size=1000):
+            yield from map(Example, *columns.values())
+
+    def __getitem__(self, indices: Sequence[int]) -> list[Example]:
+        return list(map(Example, *self.dataset[indices].values()))
+
+
+def default_folder() -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("QGLIGHT_CACHE") or home / "qglight")
+
+
+def digest(rows: Sequence[Row], salt: str = "") -> str:
+    content = attrgetter("id", "context", "answer", "answer_start", "question", "tagged")
+    hasher = hashlib.sha256(salt.encode())
+    for row in rows:
+        hasher.update(repr(content(row)).encode())
+    return hasher.hexdigest()[:32]
+
+
+def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, label: str) -> Examples:
+    """Annotate `rows`, unless the same rows have been annotated in the same way before.
+
+    The key is ours because the one `datasets` derives sees neither a changed file nor a changed function.
+    """
+    path = folder / f"{digest(rows, annotator.signature)}.arrow"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
+        if not path.exists():
+            _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
+    return Examples(path)
+
+
+def _write(examples: Iterable[Example], path: Path) -> None:
+    with atomic(path) as draft, ArrowWriter(features=_FEATURES, path=str(draft)) as writer:
+        for example in examples:
+            writer.write({name: getattr(example, name) for name in _FEATURES})
+        writer.finalize()

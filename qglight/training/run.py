@@ -1,0 +1,94 @@
+"""The run folder."""
+
+import time
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from qglight.errors import require
+from qglight.io.files import read_json, write_json, write_text
+
+FORMAT = 1
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def config(self) -> Path:
+        return self.folder / "config.yaml"
+
+    @property
+    def model(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "metrics.csv"
+
+    def checkpoint(self, name: str) -> Path:
+        return self.folder / "checkpoints" / f"{name}.ckpt"
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """`run.json`: the format, the data's fingerprints and, once training has ended, the "result"."""
+        return read_json(self.folder / "run.json")
+
+    def record(self, **facts: Any) -> None:
+        write_json(self.folder / "run.json", self.facts | facts)
+
+    @classmethod
+    def create(cls, folder: Path | None, name: str, config: str, **facts: Any) -> Self:
+        """Claim `folder`, or a new one under `runs/`. Of two fits that want the same one, only one gets it."""
+        if folder is None:
+            stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{name}"
+            names = (RUNS / (f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+            folder = next(filter(_claim, names))
+        else:
+            require_unused(folder)
+            require(_claim(folder), f"another fit has just taken {folder}")
+        run = cls(folder)
+        write_text(run.config, config)
+        write_json(folder / "run.json", {"format": FORMAT, **facts})
+        return run
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        require((folder / "run.json").is_file(), f"{folder} is not a run folder: it has no run.json")
+        run = cls(folder)
+        version = run.facts.get("format") if isinstance(run.facts, dict) else None
+        require(
+            isinstance(version, int), f"{folder} is not a qglight run folder: run.json has no format version"
+        )
+        require(
+            run.facts["format"] <= FORMAT, f"{folder} has format {version}, newer than ours: upgrade qglight"
+        )
+        return run
+
+    @classmethod
+    def latest(cls) -> Self:
+        folders = [file.parent for file in RUNS.glob("*/run.json")]
+        require(
+            folders, f"no run under {RUNS}/: pass --run DIR or --model DIR, or train one with `qglight fit`"
+        )
+        return cls.open(max(folders, key=lambda folder: cls(folder).config.stat().st_mtime_ns))
+
+
+def require_unused(folder: Path) -> None:
+    require(not folder.is_file(), f"{folder} is a file, so it cannot be the run folder")
+    used = folder.is_dir() and any(folder.iterdir())
+    require(
+        not used, f"{folder} is not empty. Choose another --run, or add --resume to go on with the run in it."
+    )
+
+
+def _claim(folder: Path) -> bool:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        (folder / "checkpoints").mkdir()
+    except FileExistsError:
+        return False
+    return True
