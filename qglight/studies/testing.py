@@ -88,6 +88,7 @@ def evaluate(
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": asdict(model.decoding)}
     results |= {"test_rows": data.test_digest, "round_trip": None, "verifier": setting.verifier}
+    results |= {"model": run.model_digest()} if run else {}
     if verifier:
         passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
         results["round_trip"] = 100 * fmean(passed)

@@ -155,6 +155,7 @@ class FitCLI(LightningCLI):
         text = self.parser.dump(settings, skip_unset=False)
         if self.resumed:
             remove_drafts(self.resumed.folder)
+            self.resumed.tie_results_to_model()
             write_text(self.resumed.config, text)
             return self.resumed
         name = Path(next(iter(config_names(self.arguments)), "run")).stem

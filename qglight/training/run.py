@@ -1,5 +1,6 @@
 """The run folder."""
 
+import hashlib
 import time
 from dataclasses import dataclass
 from itertools import count
@@ -29,6 +30,10 @@ class Run:
     def log(self) -> Path:
         return self.folder / "metrics.csv"
 
+    @property
+    def scores(self) -> Path:
+        return self.folder / "metrics.json"
+
     def checkpoint(self, name: str) -> Path:
         return self.folder / "checkpoints" / f"{name}.ckpt"
 
@@ -39,6 +44,31 @@ class Run:
 
     def record(self, **facts: Any) -> None:
         write_json(self.folder / "run.json", self.facts | facts)
+
+    def model_digest(self) -> str:
+        """It changes whenever the run's model does."""
+        hasher = hashlib.sha256()
+        for path in sorted(self.model.rglob("[!.]*")):
+            if path.is_file():
+                with path.open("rb") as stream:
+                    hasher.update(hashlib.file_digest(stream, "sha256").digest())
+        return hasher.hexdigest()[:32]
+
+    def results(self) -> dict[str, Any]:
+        """`metrics.json`, if it is about the model that the run now has."""
+        cure = f"run `qglight test --run {self.folder}`"
+        require(self.scores.is_file(), f"{self.folder} has not been tested: {cure}")
+        results = read_json(self.scores)
+        require(
+            "model" not in results or not self.model.is_dir() or results["model"] == self.model_digest(),
+            f"{self.folder} has been trained further since it was tested: {cure}",
+        )
+        return results
+
+    def tie_results_to_model(self) -> None:
+        """Format 1 did not say which model its scores are about. Call this before the model can change."""
+        if self.scores.is_file() and "model" not in (results := read_json(self.scores)):
+            write_json(self.scores, results | {"model": self.model_digest()})
 
     @classmethod
     def create(cls, folder: Path | None, name: str, config: str, **facts: Any) -> Self:
