@@ -1,40 +1,42 @@
 """`qglight score`"""
 
 import json
-from pathlib import Path
 
 from qglight.cli import Parser
+from qglight.cli.options import column_names
+from qglight.errors import require
 
 
 def main(arguments: list[str]) -> None:
     parser = Parser("score")
-    lines = "one a line, or the .jsonl that generate or test wrote"
-    parser.add_argument("--predictions", type=Path, required=True, metavar="FILE", help=lines)
     parser.add_argument(
-        "--references", type=Path, required=True, metavar="FILE", help="one a line, or .jsonl"
+        "--predictions", required=True, metavar="FILE", help="one a line, or rows such as generate writes"
     )
     parser.add_argument(
-        "--sources", type=Path, metavar="FILE", help="each row's sentence, for --protocol grouped"
+        "--references", metavar="FILE", help="one a line, or rows (default: those beside the predictions)"
     )
+    parser.add_argument("--sources", metavar="FILE", help="each row's sentence, for --protocol grouped")
+    parser.add_argument("--columns", type=column_names, default={}, help="as in '{prediction: output}'")
     parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
     parser.add_argument("--tokenized", action="store_true", help="the text is already split into tokens")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     given = parser.parse_args(arguments)
 
-    from qglight.io.files import without_blank_end
-    from qglight.io.reader import read_texts
+    from qglight.io.predictions import read_predictions
+
+    rows = read_predictions(given.predictions, given.references, given.sources, given.columns)
+    require(
+        all(row.references for row in rows), f"{given.predictions} has no references: pass --references FILE"
+    )
+    sources = [row.source for row in rows if row.source is not None]
+
     from qglight.metrics.scoring import format_scores, score
 
-    predictions, references, sources = without_blank_end(
-        read_texts(given.predictions, "prediction", "question"),
-        read_texts(given.references, "question", "reference"),
-        read_texts(given.sources, "source", "context") if given.sources else [],
-    )
     scores = score(
-        predictions,
-        references,
-        sources if given.sources else None,
+        [row.prediction for row in rows],
+        [row.references for row in rows],
+        sources or None,
         protocol=given.protocol,
         tokenized=given.tokenized,
         meteor=given.meteor,

@@ -15,6 +15,15 @@ _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{
 _TREEBANK |= {"``": '"', "''": '"'}
 
 
+class Checked(dict[str, Any]):
+    """The record of a row that its own layout has already checked."""
+
+    def __init__(self, row: Row | Rejected) -> None:
+        names = ("id", "context", "answer", "answer_start", "question")
+        super().__init__({name: getattr(row, name, None) for name in names})
+        self.row = row
+
+
 def is_marco(record: Mapping[str, Any]) -> bool:
     return {"query", "passages"} <= record.keys()
 
@@ -22,13 +31,13 @@ def is_marco(record: Mapping[str, Any]) -> bool:
 def marco_row(record: Mapping[str, Any], number: int, *, questions: bool) -> Row | Rejected:
     """Keep a row if one of its answers is a span of a selected passage, ignoring case and a final stop."""
     identifier = str(record.get("query_id", number))
-    passages = record["passages"]
-    if isinstance(passages, Mapping):  # the hub stores parallel lists, the original files a list of objects
-        passages = [
-            dict(zip(passages, values, strict=True)) for values in zip(*passages.values(), strict=True)
-        ]
-    selected = [passage["passage_text"] for passage in passages if passage.get("is_selected")]
-    answers = [text for answer in record.get("answers") or [] if (text := answer.strip().rstrip(". "))]
+    selected, answers = _selected(record["passages"]), record.get("answers") or []
+    answers = [answers] if isinstance(answers, str) else answers
+    if selected is None:
+        return Rejected(identifier, "the passages lack MS MARCO's passage_text and is_selected")
+    if not _all_text(answers):
+        return Rejected(identifier, "the answers are not a list of texts")
+    answers = [text for answer in answers if (text := answer.strip().rstrip(". "))]
 
     if not answers:
         return Rejected(identifier, "the query has no answer")
@@ -42,6 +51,23 @@ def marco_row(record: Mapping[str, Any], number: int, *, questions: bool) -> Row
                 fields = {"id": identifier, "context": passage, "answer": answer, "question": record["query"]}
                 return make_row(fields, number, questions=questions)
     return Rejected(identifier, "the answer is not a span of a selected passage", answers[0])
+
+
+def _selected(passages: Any) -> list[str] | None:
+    """The hub stores parallel lists, and the original files a list of objects. Anything else gives None."""
+    try:
+        if isinstance(passages, Mapping):
+            marked = list(zip(passages["passage_text"], passages["is_selected"], strict=True))
+        else:
+            marked = [(passage["passage_text"], passage.get("is_selected")) for passage in passages]
+    except (KeyError, TypeError, ValueError):
+        return None
+    texts = [text for text, selected in marked if selected and selected != "0"]
+    return texts if _all_text(texts) else None
+
+
+def _all_text(values: Any) -> bool:
+    return isinstance(values, list) and all(isinstance(value, str) for value in values)
 
 
 def nqg_rows(source: Path) -> Iterator[Row | Rejected]:

@@ -1,14 +1,16 @@
-"""The one reader behind `fit`, `test` and `generate`."""
+"""The one reader behind every command that takes rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from qglight.errors import InputError, require
+from qglight.errors import InputError
 from qglight.io import corpora, formats
-from qglight.io.files import ASSETS, read_lines
+from qglight.io.files import ASSETS
 from qglight.io.hub import HubSet
-from qglight.text.rows import Columns, Rejected, Row, make_row
+from qglight.text.rows import Columns, Rejected, Row, make_row, plain_name
 
 SAMPLE = "qglight:sample"
 
@@ -24,31 +26,49 @@ def hub_set(source: str) -> HubSet | None:
 
 
 def read_rows(
-    source: str, names: Mapping[str, str] | None = None, *, questions: bool
+    source: str, names: Mapping[str, str] | None = None, *, questions: bool, extra: Sequence[str] = ()
 ) -> Iterator[Row | Rejected]:
-    """Yield one item for every record of a file or hub set. With `questions`, a row must have one."""
-    path = ASSETS / "sample.jsonl" if source == SAMPLE else Path(source).expanduser()
+    """Yield one item for every record of a file or hub set. With `questions`, a row must have one.
+
+    `names` maps fields to the file's columns. The columns named in `extra` are kept in `Row.extra`.
+    """
+    return (row for _, row in read_records(source, names, questions=questions, extra=extra))
+
+
+def read_records(
+    source: str, names: Mapping[str, str] | None = None, *, questions: bool, extra: Sequence[str] = ()
+) -> Iterator[tuple[dict[str, Any], Row | Rejected]]:
+    """As `read_rows`, but each row comes after its whole record. A line that cannot be parsed has `{}`."""
     columns = Columns(names)
-    if path.name.endswith(corpora.NQG_SUFFIX):
-        return corpora.nqg_rows(path)
-    hub = hub_set(source)
-    records = hub.records() if hub else _records(path, columns)
-    return _rows(_checked(records, source, columns, questions), columns, questions)
+    records = _checked(raw_records(source, columns), source, columns, questions, extra)
+    for number, record in enumerate(records, 1):
+        row = _row(record, number, columns, questions)
+        if extra and isinstance(row, Row):
+            values = {plain_name(column): value for column, value in record.items()}
+            row = replace(row, extra={name: values.get(plain_name(name)) for name in extra})
+        yield (dict(record) if isinstance(record, Mapping) else {}), row
 
 
 def rows_from(records: Iterable[Any], names: Mapping[str, str] | None = None) -> Iterator[Row | Rejected]:
     """Rows to ask about, from records already in memory."""
-    return _rows(records, Columns(names), questions=False)
+    columns = Columns(names)
+    return (_row(record, number, columns, questions=False) for number, record in enumerate(records, 1))
 
 
-def _records(path: Path, columns: Columns) -> Iterator[Any]:
+def raw_records(source: str, columns: Columns) -> Iterator[Any]:
+    """The records of a file or hub set, unchecked. `columns` helps to find a table's header."""
+    if hub := hub_set(source):
+        return hub.records()
+    path = ASSETS / "sample.jsonl" if source == SAMPLE else Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"no such file: {path}")
+    if path.name.endswith(corpora.NQG_SUFFIX):
+        return map(corpora.Checked, corpora.nqg_rows(path))
     match formats.suffix(path):
         case ".json":
-            return formats.json_records(path)
+            return formats.json_records(path, columns)
         case ".jsonl" | ".ndjson":
-            return formats.jsonl_records(path)
+            return formats.jsonl_records(path, columns)
         case ".csv" | ".tsv" | ".txt":
             return formats.table_records(path, columns)
         case ".parquet":
@@ -56,46 +76,41 @@ def _records(path: Path, columns: Columns) -> Iterator[Any]:
     raise InputError(f"cannot read {path}: save it as .csv, .tsv, .json, .jsonl or .parquet")
 
 
-def _checked(records: Iterator[Any], source: str, columns: Columns, questions: bool) -> Iterator[Any]:
+def _checked(
+    records: Iterator[Any], source: str, columns: Columns, questions: bool, extra: Sequence[str]
+) -> Iterator[Any]:
     """Pass records on, unless there are none or a needed column is in none of the first hundred."""
-    opening = [record for _, record in zip(range(100), records, strict=False)]
+    opening = list(islice(records, 100))
     if not opening:
         raise InputError(f"{source} has no rows")
     found = {str(key): None for record in opening if isinstance(record, Mapping) for key in record}
+    listing = ", ".join(map(repr, found))[:300]
     if found and not corpora.is_marco(found) and (missing := columns.missing(found, questions=questions)):
         flag = "--data.columns" if questions else "--columns"
         raise InputError(
-            f"{source} has no column for {', '.join(missing)}; it has {', '.join(map(repr, found))[:300]}.\n"
+            f"{source} has no column for {', '.join(missing)}; it has {listing}.\n"
             f"Rename the column, or map it: {flag} '{{{missing[0]}: COLUMN}}'"
         )
+    for name in extra if found else ():
+        matches = [column for column in found if plain_name(column) == plain_name(name)]
+        if not matches:
+            raise InputError(f"{source} has no column {name!r}; it has {listing}")
+        if len(matches) > 1:
+            raise InputError(f"{source} has more than one column for {name!r}: {listing}")
     yield from opening
     yield from records
 
 
-def _rows(records: Iterable[Any], columns: Columns, questions: bool) -> Iterator[Row | Rejected]:
-    for number, record in enumerate(records, 1):
-        if isinstance(record, formats.Unreadable):
-            yield Rejected(str(number), str(record))
-        elif not isinstance(record, Mapping):
-            yield Rejected(str(number), "the record is not an object with named fields")
-        elif corpora.is_marco(record):
-            yield corpora.marco_row(record, number, questions=questions)
-        else:
-            unanswerable: dict[str, Any] = {"answer": []} if record.get("is_impossible") is True else {}
-            yield make_row(columns.rename(record) | unanswerable, number, questions=questions)
-
-
-def read_texts(path: Path, *fields: str) -> list[str]:
-    """One text a line. From JSON lines, the first of `fields` that each record has."""
-    if formats.suffix(path) != ".jsonl":
-        require(
-            formats.suffix(path) not in (".json", ".csv", ".parquet"),
-            f"{path}: give one text a line, or .jsonl",
-        )
-        return read_lines(path)
-    texts = []
-    for number, record in enumerate(formats.jsonl_records(path), 1):
-        found = [record[name] for name in fields if isinstance(record, Mapping) and name in record]
-        require(found, f"{path}, row {number}: not an object with a {' or '.join(map(repr, fields))} field")
-        texts.append("" if found[0] is None else str(found[0]))
-    return texts
+def _row(record: Any, number: int, columns: Columns, questions: bool) -> Row | Rejected:
+    if isinstance(record, corpora.Checked):
+        return record.row
+    if isinstance(record, formats.Unreadable):
+        return Rejected(str(number), str(record))
+    if not isinstance(record, Mapping):
+        return Rejected(str(number), "the record is not an object with named fields")
+    fields = columns.rename(record)
+    if corpora.is_marco(record) and not {"context", "answer"} <= fields.keys():
+        return corpora.marco_row(record, number, questions=questions)
+    if record.get("is_impossible") is True:
+        fields["answer"] = []
+    return make_row(fields, number, questions=questions)

@@ -38,7 +38,7 @@ def tokenize(text: str) -> str:
 
 def items_of(
     predictions: Sequence[str],
-    references: Sequence[str],
+    references: Sequence[str | Sequence[str]],
     sources: Sequence[str] | None,
     protocol: Protocol,
     tokenized: bool = False,
@@ -46,7 +46,7 @@ def items_of(
     """Each item's tokenised prediction and references, by its first row.
 
     Under "single" each row is an item. Under "grouped" the rows with one source are one item, with all their
-    references and the first row's prediction.
+    references and the first row's prediction. A row has one reference, or a list of them.
     """
     require(
         len(predictions) == len(references),
@@ -65,15 +65,15 @@ def items_of(
     items: dict[int, tuple[str, list[str]]] = {}
     firsts: dict[object, int] = {}
     for row, group in enumerate(groups):
-        items.setdefault(firsts.setdefault(group, row), (prepare(predictions[row]), []))[1].append(
-            prepare(references[row])
-        )
+        _, wanted = items.setdefault(firsts.setdefault(group, row), (prepare(predictions[row]), []))
+        given = references[row]
+        wanted.extend(map(prepare, [given] if isinstance(given, str) else given))
     return items
 
 
 def score(
     predictions: Sequence[str],
-    references: Sequence[str],
+    references: Sequence[str | Sequence[str]],
     sources: Sequence[str] | None = None,
     *,
     protocol: Protocol = "single",

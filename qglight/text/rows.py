@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from qglight.errors import InputError
+from qglight.errors import InputError, require
 from qglight.text.answers import locate
 
 MAX_CONTEXT_CHARACTERS = 1_000_000
@@ -37,7 +37,10 @@ class Tagged:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A usable row: `context[answer_start:]` begins with `answer`. `note` says what had to be assumed."""
+    """A usable row: `context[answer_start:]` begins with `answer`.
+
+    `note` says what had to be assumed, and `extra` holds the further columns that were asked for.
+    """
 
     id: str
     context: str
@@ -47,6 +50,7 @@ class Row:
     title: str = ""
     note: str = ""
     tagged: Tagged | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -58,33 +62,53 @@ class Rejected:
     answer: str = ""
 
 
-class Columns:
-    """Finds a record's fields by name, ignoring case and stray spaces. `names` maps a field to its column."""
+class Rivals(tuple[Any, ...]):
+    """The different values that several columns of one record give for one field."""
 
-    def __init__(self, names: Mapping[str, str] | None = None) -> None:
+
+class Columns:
+    """Finds a record's fields by name, ignoring case and stray spaces.
+
+    `names` maps a field to the user's column, and `aliases` gives the columns that each field has by default.
+    """
+
+    def __init__(
+        self, names: Mapping[str, str] | None = None, aliases: Mapping[str, tuple[str, ...]] = _ALIASES
+    ) -> None:
         names = names or {}
-        if unknown := names.keys() - _ALIASES.keys():
-            raise InputError(f"cannot map a column to {min(unknown)!r}: the fields are {', '.join(_ALIASES)}")
-        self._mapped = {_plain(column): name for name, column in names.items()}
+        if unknown := names.keys() - aliases.keys():
+            raise InputError(f"cannot map a column to {min(unknown)!r}: the fields are {', '.join(aliases)}")
+        self._mapped = {plain_name(column): name for name, column in names.items()}
+        require(len(self._mapped) == len(names), "one column cannot be mapped to two fields")
         self._fields = {
-            alias: name for name, aliases in _ALIASES.items() if name not in names for alias in aliases
+            alias: name for name, known in aliases.items() if name not in names for alias in known
         } | self._mapped
 
     def field(self, column: object) -> str | None:
-        return self._fields.get(_plain(str(column)))
+        return self._fields.get(plain_name(column))
 
     def rename(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for column, value in record.items() if (name := self.field(column))}
+        """The record's fields. Where columns disagree about one, its value is their `Rivals`."""
+        fields: dict[str, Any] = {}
+        for column, value in record.items():
+            if name := self.field(column):
+                earlier = fields.get(name)
+                if earlier is None or earlier == "":
+                    fields[name] = value
+                elif value not in (None, "", earlier):
+                    fields[name] = Rivals([*(earlier if isinstance(earlier, Rivals) else [earlier]), value])
+        return fields
 
-    def missing(self, columns: Any, *, questions: bool) -> list[str]:
+    def missing(self, columns: Iterable[object], *, questions: bool) -> list[str]:
         """The needed fields, and the mapped ones, that none of `columns` provides."""
         needed = ["context", "answer", *(["question"] if questions else []), *self._mapped.values()]
         found = {self.field(column) for column in columns}
         return [name for name in dict.fromkeys(needed) if name not in found]
 
 
-def _plain(column: str) -> str:
-    return "_".join(column.lower().replace("-", " ").split())
+def plain_name(column: object) -> str:
+    """A column's name without what is ignored in matching it."""
+    return "_".join(str(column).lower().replace("-", " ").split())
 
 
 def make_row(fields: Mapping[str, Any], number: int, *, questions: bool) -> Row | Rejected:
@@ -117,6 +141,10 @@ def _first_answer(fields: Mapping[str, Any]) -> tuple[str, int | None]:
     """Read an answer given as text, as SQuAD's list of objects, or as the hub's object of lists."""
     answer: Any = fields.get("answer")
     offset = fields.get("answer_start")
+    if isinstance(answer, Rivals):  # such as `answer` beside `answers`, of which only one has the offset
+        found = [_first_answer({"answer": rival, "answer_start": offset}) for rival in answer]
+        require(len({text for text, _ in found}) == 1, "two columns disagree about the answer")
+        return max(found, key=lambda pair: pair[1] is not None)
     if isinstance(answer, Mapping):
         answer, offset = answer.get("text"), answer.get("answer_start", offset)
     if isinstance(answer, list):
@@ -131,7 +159,9 @@ def _first_answer(fields: Mapping[str, Any]) -> tuple[str, int | None]:
 
 
 def _text(value: Any, name: str, limit: int = MAX_CONTEXT_CHARACTERS) -> str:
-    if isinstance(value, list | Mapping | bytes):
+    if isinstance(value, Rivals):
+        raise InputError(f"two columns disagree about the {name}")
+    if isinstance(value, list | tuple | Mapping | bytes):
         raise InputError(f"the {name} is not text")
     text = "" if value is None or value != value else str(value)  # NaN is pandas' empty cell
     if len(text) > limit:
