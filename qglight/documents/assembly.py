@@ -1,0 +1,213 @@
+"""From any format's blocks to passages."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from qglight.documents.blocks import Block, Blocks
+from qglight.documents.boilerplate import (
+    GLOSSARY,
+    Boilerplate,
+    names_a_section,
+    section_name,
+    without_credits,
+)
+from qglight.documents.language import LanguageCheck, language_name
+from qglight.documents.passage import (
+    CAPTIONS,
+    CODE,
+    FOREIGN,
+    FORMULAS,
+    MAX_CHARACTERS,
+    TABLE_ROWS,
+    LeftOut,
+    Passage,
+    Problem,
+)
+from qglight.documents.prose import BULLETS, FINISHED, Cleaner, runs_on
+from qglight.documents.sentences import pieces, sentence_spans
+from qglight.documents.wording import definition_text, row_text
+
+_MAX_LEAD = 300
+_BULLET = re.compile(rf"(?:^|\s)[{BULLETS}]\s")
+_INTRODUCES = re.compile(r"(?i)\b(?:the following|as follows|these (?:\w+ )?(?:steps|rules|ways)|below)\b")
+_ENTRY = re.compile(r"([^.:]{2,60}?)(?::| [-–—]|—) ?(\S.*)")
+_LABEL = re.compile(
+    r"(?i)(?:notes?|nb|warning|caution|important|tip|hint|example|danger|remember|attention|summary|optional"
+    r"|required|default|new|not|no|never|always|all|only|must|must not|do not|don['’]t|and|or|step \d+)"
+)
+
+
+def passages(blocks: Blocks, source: str, name: str, language: str) -> Iterator[Passage | Problem | LeftOut]:
+    """`name` is the title if the document has none."""
+    document = _Document(source, name, language)
+    kept = said = False
+    for block in _joined(blocks):
+        for item in document.read(block) if isinstance(block, Block) else [block]:
+            kept, said = kept or isinstance(item, Passage), said or isinstance(item, Problem)
+            document.left_out = document.left_out or isinstance(item, LeftOut)
+            yield item
+    if document.foreign:
+        [(other, _)], count = document.foreign.most_common(1), document.foreign.total()
+        what = f"has {count:,} passage{'s' * (count > 1)}" if kept else "is"
+        reads = f"the model reads {language_name(language)}"
+        yield Problem(f"{source} {what} in {language_name(other)}, skipped: {reads}", lost=not kept)
+    elif not kept and not said:
+        yield Problem(f"{source} has no {'prose' if document.left_out else 'text'}", lost=False)
+
+
+def _joined(blocks: Blocks) -> Blocks:
+    """Rejoin a sentence that a page's end or a stray blank line has split."""
+    held: Block | None = None
+    try:
+        for block in blocks:
+            if isinstance(block, Block) and held and _continues(held, block):
+                held = replace(held, text=f"{held.text}\n{block.text}", terms=held.terms + block.terms)
+                continue
+            if held and (isinstance(block, Block) or block in (CODE, FORMULAS)):
+                yield held
+                held = None
+            if isinstance(block, Block):
+                held = block
+            else:
+                yield block
+    except Exception:  # what was read before the damage still counts
+        yield from [held] if held else []
+        raise
+    yield from [held] if held else []
+
+
+def _continues(first: Block, second: Block) -> bool:
+    return (
+        second.kind == "paragraph"
+        and (first.kind == "paragraph" or (first.kind == "item" and first.guessed))
+        and len(first.text) < MAX_CHARACTERS * 3 // 4
+        and runs_on(first.text, second.text)
+        and not (second.terms and second.text.startswith(second.terms[0]))
+        and not (
+            second.text[:1].islower() and re.match(r"[^.:,]{2,30}: ", second.text) and ": " in first.text[:40]
+        )
+    )
+
+
+class _Document:
+    """The state of reading: the title, the open headings, and the lead-in for each depth of list."""
+
+    def __init__(self, source: str, name: str, language: str) -> None:
+        self.source, self.name, self.language = source, name, language
+        self.clean, self.boilerplate, self.language_of = (
+            Cleaner(language),
+            Boilerplate(),
+            LanguageCheck(language),
+        )
+        self.title, self.started, self.left_out = "", False, False
+        self.headings: dict[int, str] = {}
+        self.leads: dict[int, str] = {}
+        self.foreign = Counter[str]()
+
+    def read(self, block: Block) -> Iterator[Passage | LeftOut]:
+        if block.kind == "paragraph" and len(parts := _BULLET.split(block.text)) > 2:
+            yield from self.read(replace(block, text=parts[0]))
+            for part in parts[1:]:
+                yield from self.read(replace(block, kind="item", text=part, level=1))
+            return
+        text = self.clean(block.text)
+        if block.kind == "row":
+            cells = [(self.clean(name), self.clean(cell)) for name, cell in block.cells]
+            text = row_text(cells, self.language)
+            yield from self._passages(block, text) if text else [TABLE_ROWS]
+        elif not text:
+            return
+        elif block.kind == "title":
+            self.title = self.title or text
+        elif block.kind == "heading":
+            self._open(block.level, text)
+        elif (
+            block.kind == "paragraph"
+            and not FINISHED.search(text)
+            and text[0].isupper()
+            and names_a_section(text)
+        ):
+            self._open(9, text)
+        else:
+            yield from self._passages(*self._defined(block, text))
+
+    def _open(self, level: int, heading: str) -> None:
+        if not self.title and not self.started and not names_a_section(heading):
+            self.title = heading
+        self.headings = {depth: text for depth, text in self.headings.items() if depth < level} | {
+            level: heading
+        }
+        self.leads = {}
+        self.boilerplate.enter(list(self.headings.values()))
+
+    def _defined(self, block: Block, text: str) -> tuple[Block, str]:
+        """A glossary's entries are definitions, however they are typed."""
+        in_glossary = any(GLOSSARY.fullmatch(section_name(heading)) for heading in self.headings.values())
+        if block.kind == "definition":
+            term = self.clean(block.terms[0]).rstrip(":")
+        elif in_glossary and (entry := _ENTRY.fullmatch(text)) and len(entry[1].split()) <= 5:
+            term, text = entry[1], entry[2]
+        else:
+            return block, text
+        defined = replace(block, kind="definition", terms=(term, *block.terms))
+        return defined, definition_text(term, text, self.language, in_glossary)
+
+    def _passages(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
+        text, credits = without_credits(text)
+        yield from [CAPTIONS] * credits
+        depth = block.level if block.kind == "item" else 0
+        self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
+        if kind := self.boilerplate(text, block.kind == "item"):
+            yield kind
+            return
+        if (language := self.language_of(text)) != self.language:
+            self.foreign[language] += 1
+            yield FOREIGN
+            return
+        lead = self.leads[max(self.leads)] if self.leads else ""
+        if block.kind in ("paragraph", "item"):
+            own = _lead_in(text)
+            self.leads[depth] = lead + own if len(lead + own) <= _MAX_LEAD else own
+        self.started = True
+        marked = [self.clean(term) for term in block.terms]
+        for piece in pieces(text.strip(), MAX_CHARACTERS - len(lead)):
+            yield Passage(
+                text=lead + piece,
+                source=self.source,
+                line=block.line,
+                page=block.page,
+                title=self.title or self.name,
+                headings=tuple(self.headings.values()),
+                terms=_terms(marked, piece, block.kind == "definition"),
+                kind=block.kind,  # type: ignore[arg-type]
+                lead=len(lead),
+            )
+
+
+def _lead_in(text: str) -> str:
+    """What the items of a list below this text would each begin with."""
+    tail = text[-2 * _MAX_LEAD :]
+    last = tail[sentence_spans(tail)[-1][0] :] if tail.strip() else ""
+    if not last or len(last) > _MAX_LEAD:
+        return ""
+    if not FINISHED.search(last):
+        return f"{last.rstrip(',;')}: "
+    return f"{last} " if last.endswith((":", "...", "…")) or _INTRODUCES.search(last) else ""
+
+
+def _terms(marked: Iterable[str], text: str, defines: bool) -> tuple[str, ...]:
+    """The marked stretches that are terms, as `text` spells them: not stress, labels or whole sentences."""
+    terms = []
+    for number, mark in enumerate(marked):
+        term = mark.strip(' .,:;!?“”"')
+        pattern = rf"(?<!\w){re.escape(term)}(?!\w)"
+        if defines and number == 0:
+            found = re.search(pattern, text, re.IGNORECASE)
+        else:
+            sentence = len(term.split()) > 5 or (len(term.split()) > 2 and mark.endswith((".", "!", "?")))
+            label = mark.endswith(":") or _LABEL.fullmatch(term) or term == text.rstrip(".:!?")
+            found = None if sentence or label or len(term) < 2 else re.search(pattern, text)
+        terms += [found[0]] if found and term else []
+    return tuple(dict.fromkeys(terms))

@@ -1,0 +1,158 @@
+"""Front and back matter, known by its wording and its heading.
+
+A heading alone is seldom enough: "References" in a programming manual and "Exercises" in a physiotherapy
+leaflet head real prose. So most sections lose only the blocks that look the part.
+"""
+
+import re
+from collections.abc import Sequence
+
+from qglight.documents.passage import (
+    CAPTIONS,
+    COPYRIGHT,
+    EXERCISES,
+    FRAGMENTS,
+    NAVIGATION,
+    REFERENCES,
+    LeftOut,
+)
+from qglight.documents.prose import FINISHED
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_NUMBERING = re.compile(r"^(?:(?:appendix|chapter|section) \w+[.:]?|[\d.]+|[ivx]+\.|[a-z]\.) ")
+_WHOLE_SECTIONS = {
+    EXERCISES: _any(
+        r"(?:review|study|discussion|practice|self-check|test|critical thinking|comprehension) questions",
+        r"(?:art|visual) connections?(?: questions)?|multiple[ -]choice(?: questions)?|free response",
+        r"(?:review|practice|chapter|end-of-chapter) (?:exercises|problems|quiz)|true or false",
+        r"(?:check|test) your(?:self| understanding| knowledge)|answer key|answers to (?:the )?\w+",
+        r"questions for (?:review|discussion|study)|fill in the blanks?|self-test|learning (?:objectives|outcomes)",
+    ),
+    REFERENCES: _any(r"(?:selected? )?bibliography|(?:works|literature|references) cited|reference list"),
+    CAPTIONS: _any(r"(?:picture|photo|image|illustration|figure|art) (?:credits|acknowledge?ments|sources)"),
+    COPYRIGHT: _any(r"copyright page|colophon|imprint"),
+    NAVIGATION: _any(r"list of (?:figures|tables|illustrations)"),
+}
+_REFERENCES = _any(
+    r"references?|sources|citations|(?:end|foot)notes|notes and references|references and \w+(?: \w+)?",
+    r"(?:further|suggested|recommended) readings?|external links",
+)
+_CONTENTS = _any(r"(?:table of )?contents|index|see also|on this page|related (?:pages|articles|links)")
+_EXERCISES = _any(r"exercises?(?: [\d.]+)?|problems|problem set|questions|quiz|homework")
+_CREDITS = _any(r"credits|acknowledge?ments?")
+GLOSSARY = _any(r"glossary(?: of \w+)?|key (?:terms|words)|definitions|terminology|vocabulary")
+
+_YEAR = r"\b(?:1[5-9]|20)\d\d[a-z]?\b"
+_CITATION = re.compile(
+    rf"(?:\[\d+\] )?[A-Z][\w’'-]+, (?:[A-Z]\.[ -]?)+"
+    rf"(?:,? ?(?:&|and|et al\.|[A-Z][\w’'-]+,|[A-Z]\.)){{0,40}} ?\({_YEAR}\)[.,:]"
+)
+_CITES = re.compile(
+    rf"{_YEAR}|https?://|www\.|\bdoi\b|ISBN|\bpp?\. ?\d|\b[Ii]bid\b|^\[\d+\]|^[A-Z]\w+, [A-Z]"
+)
+_TASK = re.compile(
+    r"\?|_{3}|(?:^|\. )(?:Explain|Describe|Discuss|Define|Compare|Calculate|Compute|Prove|Show that|List|Name"
+    r"|Write|Find|Solve|Identify|Give|State|Sketch|Draw|Estimate|Determine|Why|Answer|Choose|Match|Suppose)\b"
+)
+_OBJECTIVES = _any(
+    r"(?:by the end of|after (?:reading|studying|completing)) this \w+,? (?:you|students|the reader) (?:will|should)"
+)
+_GAP = re.compile(r"(?:^| )_{4,}[ .,?]")
+_NOTICE = _any(
+    r"(?:(?:text |portions )?copyright|copr\.) ?(?:©|\(c\)|\d{4}\b(?! \w+ (?:is|was)\b))|©|\(c\) \d{4}",
+    r"all rights reserved|ISBN(?:-1[03])?:? ?\d|library of congress (?:catalog|control)",
+    r"no part of this (?:book|publication|work|document|manual|report) may",
+    r"a (?:CIP )?catalog(?:ue)? record for this|printed (?:and bound )?in (?-i:the )?(?-i:[A-Z])[^.]{0,60}\.?$",
+    r"first (?:published|edition|printing)\b[^.]{0,60}\d{4}[^.]{0,60}\.?$",
+    r"permission is hereby granted, free of charge|the software is provided .as is",
+    r"(?:except where otherwise noted|this (?:work|book|page|text|content) is (?:licensed|available) under)",
+)
+_RESERVED = _any(r"all rights reserved\.?$", r"(?:©|\(c\)) ?\d{4}[^.]{0,80}\.?$")
+_CAPTION = re.compile(
+    r"(?:Figure|Fig\.|FIGURE|Table|TABLE|Plate|Exhibit|Listing|Chart)"
+    r" ?[A-Z]?\d+(?:[.-]\d+)*[a-z]?(?:[.:|]| [-–—]|) (?=[A-Z(])"
+    r"|(?i:(?:photo(?:graph)?s?|images?|pictures?|illustrations?|cover(?: \w+)?)(?: credits?)?(?::| by | courtesy | ©)"
+    r"|credits?:)"
+)
+_CREDIT = re.compile(
+    r" ?\((?:credits?(?: \w{1,6})?:|(?:photo|image|picture)(?::| credit| by | courtesy)|©)(?:[^()]|\([^()]*\))*\)",
+    re.I,
+)
+_LEADER = re.compile(r"(?:\. ?){4,} ?(?:\d+|[ivxl]+)\b")
+_ADDRESS = re.compile(r"\S+://\S+")
+
+
+def section_name(heading: str) -> str:
+    return _NUMBERING.sub("", heading.lower()).strip(" .:")
+
+
+def names_a_section(text: str) -> bool:
+    """Whether a line with nothing else to mark it as a heading is the name of front or back matter."""
+    known = (*_WHOLE_SECTIONS.values(), _REFERENCES, _CONTENTS, _EXERCISES, GLOSSARY)
+    return len(text) < 60 and any(pattern.fullmatch(section_name(text)) for pattern in known)
+
+
+def without_credits(text: str) -> tuple[str, int]:
+    return _CREDIT.subn("", text)
+
+
+class Boilerplate:
+    """Judges the blocks of one document in order."""
+
+    def __init__(self) -> None:
+        self._sections: list[str] = []
+        self._in_exercises = self._in_task = False
+
+    def enter(self, headings: Sequence[str]) -> None:
+        self._sections = [section_name(heading) for heading in headings]
+        self._in_exercises = self._in_task = False
+
+    def __call__(self, text: str, is_item: bool) -> LeftOut | None:
+        if not re.search(r"[^\W\d_]{2}", _ADDRESS.sub("", text)) and not is_item:
+            return FRAGMENTS
+        # A task takes the list below it along: its options, or a chapter's objectives.
+        self._in_task = (self._in_task and is_item) or bool(_OBJECTIVES.match(text) or _GAP.search(text))
+        if self._in_task:
+            return EXERCISES
+        if len(text) < 1200 and (_NOTICE.match(text) or (len(text) < 200 and _RESERVED.search(text))):
+            return COPYRIGHT
+        if _CITATION.match(text):
+            return REFERENCES
+        if _CAPTION.match(text):
+            return CAPTIONS
+        return NAVIGATION if _LEADER.search(text) else self._by_section(text, is_item)
+
+    def _by_section(self, text: str, is_item: bool) -> LeftOut | None:
+        # Whole sections are known by the two innermost headings, lest one misread heading take a whole book.
+        for name in self._sections[-2:]:
+            for kind, pattern in _WHOLE_SECTIONS.items():
+                if pattern.fullmatch(name) and (name == self._sections[-1] or not _is_prose(text)):
+                    return kind
+            cites = _CITES.search(text) or not FINISHED.search(text)
+            if _REFERENCES.fullmatch(name) and cites and not _is_prose(text, 60):
+                return REFERENCES
+        name = self._sections[-1] if self._sections else ""
+        if _CONTENTS.fullmatch(name) and not FINISHED.search(text):
+            return NAVIGATION
+        if _CREDITS.fullmatch(name) and re.search(
+            r"(?i)thank|grateful|courtesy|©|photo|indebted|support", text
+        ):
+            return CAPTIONS
+        if _EXERCISES.fullmatch(name):
+            plain = name in (
+                "problems",
+                "questions",
+            )  # as often troubleshooting, or questions with their answers
+            task = bool(_TASK.search(text)) and (is_item or not plain)
+            self._in_exercises = task or (self._in_exercises and (is_item or not plain))
+        return EXERCISES if self._in_exercises else None
+
+
+def _is_prose(text: str, words: int = 25) -> bool:
+    """A long paragraph of mostly small letters, which no entry in a list of works is."""
+    found = text.split()
+    return len(found) >= words and sum(word.islower() for word in found) > 0.75 * len(found)

@@ -1,0 +1,148 @@
+"""Markdown: CommonMark, with the tables, definition lists, notes and template tags of site generators."""
+
+import re
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
+from mdit_py_plugins.admon import admon_plugin
+from mdit_py_plugins.deflist import deflist_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from qglight.documents.blocks import Block, Blocks
+from qglight.documents.html import Walker, parse
+from qglight.documents.limits import MAX_MARKUP, MAX_NESTING, check_nesting, check_size
+from qglight.errors import require
+from qglight.io.files import reading
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_ENCLOSED = re.compile(
+    r"^[ \t]*(?:\{%-?\s*(highlight|comment|capture)\b(?:(?!\{%-?\s*\1).)*?\{%-?\s*end\1\s*-?%\}"
+    r"|\{\{[<%]\s*(highlight|mermaid)\b(?:(?!\{\{[<%]\s*\2).)*?\{\{[<%]\s*/\2\s*[>%]\}\}"
+    r"|\$\$(?:(?!\n\n|\$\$).)+\$\$[ \t]*$)",
+    re.DOTALL | re.MULTILINE,
+)
+_TAG = re.compile(
+    r"""(?P<code>(?<!`)(?P<ticks>`+)(?!`)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`))
+    | \{%-?\s*comment\s*-?%\}[^\n]{0,2000}?\{%-?\s*endcomment\s*-?%\}
+    | \{::comment\}[\s\S]{0,2000}?\{:/(?:comment)?\}
+    | \{%(?:(?!\n\n|\{%)[\s\S]){0,1000}?%\} | \{\{(?:(?!\n\n|\{\{)[\s\S]){0,1000}?\}\}\}?   # Liquid, Jinja, Hugo
+    | \{\#\s[^{}]{0,2000}\#\} | \{/\*[^{}]{0,2000}\*/\}                      # their comments, and MDX's
+    | \{(?::|[ ]?[\#.][A-Za-z])[^{}\n]{0,300}\} | \{[ ]?[\w-]+=[^{}\n]{0,300}\}  # attributes
+    | \{[a-z:]{2,20}\}(?=`)                                                   # MyST's roles
+    | (?<=>)[ ]?\[![A-Za-z]+\][+-]?                                           # GitHub's alerts
+    | (?<=[-*+][ ])\[[ xX]\][ ]                                               # check boxes
+    | (?<!^)\[\^[^\]\s]{1,40}\]                                               # footnote marks
+    | (?<![\w:/]):(?:material|octicons|fontawesome|simple)-[\w-]+:            # icons
+    | ^[ \t]*(?::::+[^\n]*(?:\n[ \t]+:\w[^\n]*)* | \^ | \[\[?_?TOC_?\]?\] | \*\[[^\]\n]+\]:[^\n]* | -+8<-+[^\n]*
+      | import[ ][^\n]+[ ]from[ ]['"][^\n]+ | ///[^\n]*)[ \t]*$""",
+    re.VERBOSE | re.MULTILINE,
+)
+_TAB = re.compile(r'^([ \t]*)===\+? "[^"\n]*"[ \t]*$', re.MULTILINE)
+_WIKI_LINK = re.compile(r"(?<![\w\]`])\[\[(?:[^\[\]|\n]+\|)?([^\W\d][^\[\]|\n]*)\]\]")
+_CONTAINER = re.compile(
+    r"</?(?:div|section|details|summary|figure|figcaption|aside|center|[A-Z][a-z]\w*)\b[^<>]*>\s*$"
+)
+_PROSE_FENCE = re.compile(
+    r"\{(?:note|tip|hint|warning|caution|important|attention|danger|admonition|seealso)\}"
+)
+
+
+def read(path: Path) -> Blocks:
+    with reading(path) as stream:
+        text = stream.read(MAX_MARKUP + 1)
+    check_size(len(text), MAX_MARKUP)
+    require("\0" not in text, "it is not UTF-8 text. Save it as UTF-8.")
+    title, text = _front_matter(text)
+    yield Block("title", _TAG.sub("", title))
+    yield from Walker(lines="data-line").blocks(parse(f"<body>{_html(_without_tags(text))}"))
+
+
+def _front_matter(text: str) -> tuple[str, str]:
+    """The title, and the text with its front matter blanked. Prose between two rules is not front matter."""
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return "", text
+    block = match[2] or ""
+    try:
+        fields = tomllib.loads(block) if match[1] == "+++" else yaml.load(block, yaml.BaseLoader)
+    except (tomllib.TOMLDecodeError, yaml.YAMLError):
+        fields = dict(re.findall(r"(?m)^([a-z_]+) ?[:=] *[\"']?(.*?)[\"']?$", block))
+    keyed = isinstance(fields, dict) and any(" " not in key for key in fields)
+    if match[1] == "---" and block.strip() and (not keyed or re.match(r"\s*\n[^a-z]", block)):
+        return "", text
+    title = next((value for key, value in (fields or {}).items() if key.lower() == "title"), "")
+    return title if isinstance(title, str) else "", "\n" * match[0].count("\n") + text[match.end() :]
+
+
+def _without_tags(text: str) -> str:
+    """Every line keeps its number."""
+
+    def enclosed(match: re.Match[str]) -> str:
+        mark = "<pre></pre>" if "highlight" in match.groups() or match[2] else "<!-- -->"
+        return ('<div class="equation"></div>' if match[0].endswith("$") else mark) + "\n" * match[0].count(
+            "\n"
+        )
+
+    def tag(match: re.Match[str]) -> str:
+        return match["code"] or "\ufdd1" + "\n" * match[0].count("\n")
+
+    text = _TAG.sub(tag, _ENCLOSED.sub(enclosed, text))
+    # A tag takes a space along, lest it leave one before a comma, or an indent that would make a line code.
+    text = re.sub(r"(?m)(?<=\S) \ufdd1+(?=[.,;:!?)](?:\s|$))|(?:^|(?<= ))\ufdd1+ |\ufdd1", "", text)
+    return _WIKI_LINK.sub(r"\1", _TAB.sub(r"\1!!! note", text))
+
+
+def _html(text: str, first_line: int = 1) -> str:
+    parser, references = _parser(), dict[str, object]()
+    tokens = parser.parse(text, references)
+    closed = set(re.findall(r"</([a-z][\w.-]*)", text.lower()))
+    for token in tokens:
+        check_nesting(token.level + 2)
+        line = token.map[0] + first_line if token.map else 0
+        if token.type == "fence" and _PROSE_FENCE.match(token.info):
+            token.type, token.content = "html_block", _html(token.content, line + 1)
+        elif token.type == "html_block":
+            token.content = re.sub(r"^(\s*<[A-Za-z][\w.-]*)", rf'\1 data-line="{line}"', token.content)
+        elif token.nesting == 1 and line:
+            token.attrSet("data-line", line)
+        for child in token.children or ():
+            if child.type == "html_inline" and _is_text(child, closed, token.content):
+                child.type = "text"
+    return str(parser.renderer.render(tokens, parser.options, references))
+
+
+def _is_text(tag: Token, closed: set[str], paragraph: str) -> bool:
+    """In "a List<Token>" or "the <title> element" the brackets are prose: nothing closes them."""
+    bare = re.fullmatch(r"<([\w-]+)[^=/]*>", tag.content)
+    if not bare or (name := bare[1].lower()) in ("br", "hr", "wbr", "p", "li"):
+        return False
+    swallows = name in ("script", "style", "title", "textarea", "template", "pre", "select", "head", "iframe")
+    return f"</{name}" not in paragraph.lower() if swallows else name not in closed
+
+
+def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """As CommonMark's, but the Markdown inside a <div> needs no blank line before it."""
+    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
+    if line.startswith("<") and not re.match(r"(?i)<(?:!|\?|pre|script|style|textarea)", line):
+        for number in range(start, end):
+            if state.isEmpty(number):
+                break
+            text = state.src[state.bMarks[number] : state.eMarks[number]]
+            if re.search(r"(?i)<(?:!--|pre|script|style|table)", text):
+                break
+            if _CONTAINER.search(text) and state.sCount[number + 1] - state.blkIndent < 4:
+                end = number + 1
+                break
+    return html_block(state, start, end, silent)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
+    parser.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
+    return parser.use(admon_plugin).use(deflist_plugin).use(footnote_plugin)

@@ -1,0 +1,63 @@
+"""What reading a document gives: passages, and an account of what it did not give."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAX_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A paragraph, a list item, a table's row or a glossary entry, as clean prose with single spaces.
+
+    Args:
+        source: The file, with `#id` after it for a record of JSON lines.
+        line: The line on which it starts, in text, Markdown and HTML.
+        page: The page or slide on which it starts, counted from 1.
+        title: The document's own title or first heading; failing those, the file's name.
+        headings: The headings that it stands under, outermost first.
+        terms: The words in `text` that the author marked as terms.
+        lead: How many characters at the start of `text` repeat a lead-in from an earlier passage.
+    """
+
+    text: str
+    source: str
+    line: int | None = None
+    page: int | None = None
+    title: str = ""
+    headings: tuple[str, ...] = ()
+    terms: tuple[str, ...] = ()
+    kind: Literal["paragraph", "item", "row", "definition"] = "paragraph"
+    lead: int = 0
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A document that gave no passages, or not all of them. Nothing was `lost` with an empty one."""
+
+    message: str
+    lost: bool = True
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Text that is left out on purpose. `kind` is a plural that reads after the count: "3 code blocks"."""
+
+    kind: str
+    count: int = 1
+
+
+CAPTIONS = LeftOut("captions and credits")
+CODE = LeftOut("code blocks")
+COPYRIGHT = LeftOut("copyright notices")
+EXERCISES = LeftOut("exercises and objectives")
+FOOTNOTES = LeftOut("footnotes")
+FORMULAS = LeftOut("formulas")
+FOREIGN = LeftOut("passages in another language")
+FRAGMENTS = LeftOut("fragments without words")
+FURNITURE = LeftOut("running headers and page numbers")
+HIDDEN = LeftOut("comments and hidden texts")
+NAVIGATION = LeftOut("navigation and contents entries")
+PAIRS = LeftOut("records that harvest wrote")
+REFERENCES = LeftOut("references")
+TABLE_ROWS = LeftOut("table rows that do not read as prose")

@@ -1,0 +1,193 @@
+"""Plain text, whose headings, lists and paragraphs show only in how its lines fall. It is streamed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from qglight.documents.blocks import Block, Blocks
+from qglight.documents.boilerplate import names_a_section
+from qglight.documents.furniture import Furniture
+from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS
+from qglight.documents.prose import FINISHED, HANGING, MARKER, is_title_case, runs_on
+from qglight.documents.sentences import first_cut
+from qglight.errors import require
+from qglight.io.files import reading
+
+_STRETCH = 32_000  # characters looked at together: several pages
+_RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
+_NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.?\s+(?=[A-Z])")
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|must|[a-z]{3,}ed)\b")
+_CODE = re.compile(r"[{};]$|^(?:\$|>>>|#include|def|import) |\w\(.*\)$|\w = \S")
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+
+
+def read(path: Path) -> Blocks:
+    with reading(path) as stream:
+        yield from blocks(stream)
+
+
+def blocks(stream: TextIO) -> Blocks:
+    """A heading that turns out to head nothing is given as a paragraph, so a wrong guess loses no text."""
+    heading: Block | None = None
+    first = True
+    for block in _blocks(stream):
+        if isinstance(block, Block):
+            if heading and (block.kind != "heading" or block.level > heading.level or not heading.guessed):
+                yield heading
+            elif heading:
+                yield replace(heading, kind="paragraph")
+            heading = None
+            if block.kind == "heading":
+                heading = replace(block, level=1) if first and block.guessed else block
+            first = False
+        if not (isinstance(block, Block) and heading):
+            yield block
+    if heading:
+        yield replace(heading, kind="paragraph") if heading.guessed else heading
+
+
+def _blocks(stream: TextIO) -> Blocks:
+    furniture = Furniture()
+    group: list[_Line] = []
+    size = 0
+    for stretch in _stretches(_lines(stream)):
+        unwanted = furniture.find([line.text for line in stretch])
+        for index, line in enumerate(stretch):
+            if index in unwanted:
+                yield FURNITURE
+            elif line.text.strip():
+                group.append(line._replace(text=line.text.replace("\f", "").rstrip()))
+                size += len(line.text)
+            if group and (
+                not line.text.strip() or size > (1 if FINISHED.search(group[-1].text) else 4) * _STRETCH
+            ):
+                yield from _group(group)
+                group, size = [], 0
+    yield from _group(group)
+
+
+def _lines(stream: TextIO) -> Iterator[_Line]:
+    """A line may be any length, so a long one comes in parts, each cut between sentences."""
+    number, text = 1, ""
+    while part := stream.readline(MAX_CHARACTERS):
+        require(not re.search("[\0\ud800-\udfff]", part), "it is not UTF-8 text. Save it as UTF-8.")
+        text += part
+        while len(text) > MAX_CHARACTERS + 40:
+            cut = first_cut(text, MAX_CHARACTERS)
+            yield _Line(number, text[:cut])
+            yield _Line(number, "")
+            text = text[cut:]
+        if text.endswith("\n"):
+            yield _Line(number, text)
+            number, text = number + 1, ""
+    yield _Line(number, text)
+
+
+def _stretches(lines: Iterable[_Line]) -> Iterator[list[_Line]]:
+    """Each ends after a long line, where it can, so that a header stays with its page number."""
+    stretch, size = [], 0
+    for line in lines:
+        stretch.append(line)
+        size += len(line.text)
+        if size > (1 if len(line.text) > 60 else 2) * _STRETCH:
+            yield stretch
+            stretch, size = [], 0
+    yield stretch
+
+
+def _group(lines: list[_Line]) -> Blocks:
+    """The blocks in lines that have no blank one between them."""
+    if len(lines) > 1 and _RULE.fullmatch(lines[0].text):
+        lines = lines[1:]
+    if len(lines) > 1 and (rule := _RULE.fullmatch(lines[1].text)) and len(lines[0].text) < 100:
+        yield Block("heading", lines[0].text, lines[0].number, level={"-": 2, "~": 3, "^": 4}.get(rule[1], 1))
+        lines = lines[2:]
+    lines = [line for line in lines if not _RULE.fullmatch(line.text)]
+    indented = all(line.text.startswith(("  ", "\t", ">>> ")) for line in lines)
+    if indented and sum(bool(_CODE.search(line.text.strip())) for line in lines) * 2 > len(lines):
+        yield CODE
+        return
+    units = _units(lines)
+    texts = ["\n".join(line.text for line in unit) for unit in units]
+    loose = [len(unit) == 1 and not FINISHED.search(unit[0].text) for unit in units]
+    indents: list[int] = []
+    for at, (unit, text) in enumerate(zip(units, texts, strict=True)):
+        block = Block("paragraph", text.strip(), unit[0].number, guessed=True)
+        listed = at > 0 and loose[at] and (loose[at - 1] or texts[at - 1].endswith(":"))
+        opens_list = at + 1 < len(units) and (loose[at + 1] or bool(MARKER.match(texts[at + 1])))
+        if hashes := re.match(r"(#{1,6}) (?=.*$)", text):
+            yield Block("heading", text[hashes.end() :], block.line, level=len(hashes[1]))
+        elif (
+            loose[at]
+            and not listed
+            and (names_a_section(text) or (not opens_list and _is_heading(text, len(units))))
+        ):
+            number = _NUMBERED.match(block.text)
+            yield replace(block, kind="heading", level=2 + (number[1].count(".") if number else 0))
+        elif marker := MARKER.match(text):
+            indent = len(text) - len(text.lstrip())
+            indents = [*(other for other in indents if other < indent), indent]
+            yield replace(block, kind="item", text=text[marker.end() :], level=len(indents))
+        elif listed:
+            yield replace(block, kind="item")
+        else:
+            yield from _cut(block)
+
+
+def _units(lines: list[_Line]) -> list[list[_Line]]:
+    """Split the lines where the writer ended one, rather than the margin."""
+    wrapped = [len(line.text) for line, after in pairwise(lines) if runs_on(line.text, after.text)]
+    width = max(wrapped, default=0)
+    units = [lines[:1]] if lines else []
+    for line, after in pairwise(lines):
+        if _breaks(line.text, after.text, width, bool(MARKER.match(units[-1][0].text))):
+            units.append([])
+        units[-1].append(after)
+    return units
+
+
+def _breaks(line: str, after: str, width: int, in_item: bool) -> bool:
+    if marker := MARKER.match(after):  # "on page ⏎ 12. Then" only looks like one
+        return in_item or not (HANGING.search(line) and marker[0].strip()[0].isalnum())
+    if re.match(r"#{1,6} ", line):
+        return True
+    if runs_on(line, after):
+        return False
+    room = len(line) + len(after.split()[0]) < 0.8 * (width or 60)
+    if FINISHED.search(line):
+        heading = not FINISHED.search(after) and len(after) < 0.6 * (width or 60) and _is_heading(after, 1)
+        unindented = in_item and not after[0].isspace() and not width
+        return len(line) > 200 or (room and (width > 0 or line.endswith(":"))) or heading or unindented
+    return room or len(line) > 200 or (in_item and not width and not after[0].isspace())
+
+
+def _is_heading(text: str, among: int) -> bool:
+    text = text.strip()
+    if MARKER.match(text) and not (_NUMBERED.match(text) and among == 1):
+        return False
+    words = _NUMBERED.sub("", text, 1)
+    if (
+        len(text) > 80
+        or not words[:1].isupper()
+        or HANGING.search(text)
+        or re.search(r"[•©;=]|: \w*\d|\.{4}", text)
+    ):
+        return False
+    return not _VERB.search(words) and len(words.split()) <= (10 if is_title_case(words) else 4)
+
+
+def _cut(block: Block) -> Iterator[Block]:
+    """A long paragraph is cut here, where each part's line is still known."""
+    text, line = block.text, block.line or 1
+    while len(text) > MAX_CHARACTERS:
+        cut = first_cut(text, MAX_CHARACTERS)
+        yield replace(block, text=text[:cut], line=line)
+        text, line = text[cut:], line + text.count("\n", 0, cut)
+    yield replace(block, text=text, line=line)

@@ -1,0 +1,86 @@
+"""From typeset or typed text to clean prose: whole words, plain characters and single spaces."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from functools import cache
+
+FINISHED = re.compile(r"""[.!?:…。！？]["'”’)\]»]*(?:\[\d+\])*$""")
+# A line that ends so cannot end a sentence or a heading.
+HANGING = re.compile(
+    r"(?:\w[-‐\xad]|,|(?<![\w-])(?:a|an|and|are|as|at|between|by|for|from|has|in|into|is|its|of|on|or|than|that"
+    r"|the|their|to|was|were|which|with))$"
+)
+BULLETS = "•◦▪▫‣⁃●○■□◆◇►▶➢➤✓✔\uf0b7\uf0a7\uf0d8"
+MARKER = re.compile(
+    rf"\s*(?:[{BULLETS}]\s*|(?:[-–*+·]|\(?(?:\d{{1,2}}|[a-h]|[ivx]{{1,4}})[.)]|[A-H]\))\s+)(?=\S)"
+)
+
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_CHARACTERS = _LIGATURES | {0x2010: "-", 0x2011: "-"}
+_INVISIBLE = re.compile(
+    "\xad\\s*\n\\s*|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffc\ue000-\uf8ff]"
+)
+_BROKEN = re.compile(r"(?<!\w)(\w+)-[^\S\n]*\n\s*(?=(\w+)(-?))")
+_DASH = re.compile(r"(?<=\w[—–/])[^\S\n]*\n\s*")
+_COMPOUND = re.compile(r"(?<!\w)(?=(\w+-\w+))")
+_NOTE_MARK = re.compile(
+    r"(?:(?<=[.,;:!?”\")])|(?<=[^\W\d]) (?=\[[^]]*\][.,;]))"
+    r"(?:\[(?:\d{1,3}(?:[,–-] ?\d{1,3}){0,5}|citation needed|note \d+)\])+"
+)
+
+
+class Cleaner:
+    """Cleans the blocks of one document, whose own spelling settles a hyphen at the end of a line."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._compounds: set[str] = set()
+
+    def __call__(self, text: str) -> str:
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.translate(_CHARACTERS)))
+        if "-" in text:
+            if len(self._compounds) < 20_000:
+                self._compounds.update(_COMPOUND.findall(text.lower()))
+            text = _BROKEN.sub(self._mend, text)
+        return _without_note_marks(" ".join(_DASH.sub("", text).split()))
+
+    def _mend(self, match: re.Match[str]) -> str:
+        """ "obser-vatory" is one word, "well-known" keeps its hyphen, and "pre- and post-war" its space too."""
+        left, right = match[1], match[2]
+        if not (left[-1].isalpha() and right[0].isalpha()) or (right[0].isupper() and not left.isupper()):
+            return left + ("- " if right in ("and", "or", "to") else "-")
+        if f"{left}-{right}".lower() in self._compounds:
+            return f"{left}-"
+        words = _dictionary(self.language)
+        if (left + right).lower() in words:
+            return left
+        if right in ("and", "or", "to") and not match[3]:
+            return f"{left}- "
+        known = right.lower() in words and len(right) > 1 and (left.lower() in words or left.isupper())
+        name = left.istitle() and min(len(left), len(right)) < 4
+        return f"{left}-" if known and not name else left
+
+
+def _without_note_marks(text: str) -> str:
+    """Citation marks go, but not an interval such as "lies in [0, 1]."."""
+    return _NOTE_MARK.sub(lambda mark: mark[0] if mark[0].startswith(" [0") else "", text)
+
+
+@cache
+def _dictionary(language: str) -> Container[str]:
+    from spellchecker import SpellChecker
+
+    known = language in SpellChecker.languages()
+    return SpellChecker(language).word_frequency.dictionary if known else ()
+
+
+def is_title_case(text: str) -> bool:
+    words = re.findall(r"[^\W\d_][\w’']*", text)
+    return bool(words) and words[0][0].isupper() and all(w[0].isupper() for w in words if len(w) > 4)
+
+
+def runs_on(before: str, after: str) -> bool:
+    """Whether a sentence goes on from one stretch of text into the next."""
+    before, after = before[-40:].rstrip(), after.lstrip()
+    return not FINISHED.search(before) and bool(after[:1].islower() or HANGING.search(before))

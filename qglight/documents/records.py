@@ -1,0 +1,53 @@
+"""JSON lines: each record is a document."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qglight.documents.passage import PAIRS, LeftOut, Problem
+from qglight.io.formats import Unreadable, jsonl_records
+
+_TEXT_FIELDS = ("text", "context", "content", "contents", "body")
+
+
+class Record(NamedTuple):
+    source: str
+    title: str
+    text: str
+
+
+def records(path: Path) -> Iterator[Record | Problem | LeftOut]:
+    pairs = 0
+    for number, record in enumerate(jsonl_records(path), 1):
+        fields = (
+            {name.strip().lower(): v for name, v in record.items()} if isinstance(record, Mapping) else {}
+        )
+        name = next((fields[key] for key in ("id", "_id") if fields.get(key) not in (None, "")), number)
+        text = next((fields[key] for key in _TEXT_FIELDS if isinstance(fields.get(key), str)), None)
+        if _is_harvested(fields, path):
+            pairs += 1
+            yield PAIRS
+        elif text is not None:
+            title = fields.get("title")
+            yield Record(f"{path}#{name}", title if isinstance(title, str) else "", text)
+        else:
+            cause = record if isinstance(record, Unreadable) else 'it has no "text" field'
+            yield Problem(f"{path}, record {number}: {cause}")
+    if pairs:
+        yield Problem(
+            f"{path} holds a harvest's output, not documents: {pairs:,} records left out", lost=False
+        )
+
+
+def _is_harvested(fields: Mapping[str, Any], path: Path) -> bool:
+    """A question with its answer, a BEIR query, or a passage of a BEIR corpus that harvest wrote."""
+    if {"context", "question", "answer"} <= fields.keys():
+        return True
+    if "_id" not in fields:
+        return False
+    metadata = fields["metadata"] if isinstance(fields.get("metadata"), Mapping) else {}
+    if "answer" in metadata or path.name.lower().startswith("queries."):
+        return True
+    ours = "source" in metadata and re.fullmatch(r"p\d+", str(fields["_id"]))
+    return bool(ours) and path.with_name("queries.jsonl").exists()
