@@ -9,16 +9,17 @@ from helpers import example, invented, paired, sample_examples
 from qglight.cores.base import Negatives
 from qglight.cores.pretrained.core import Pretrained
 from qglight.cores.recurrent.core import Recurrent
-from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
+from qglight.cores.recurrent.settings import Architecture, Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16
 from qglight.heads import AnswerPosition, CopiedWords, QuestionWord, SemanticMatching
 from qglight.heads.base import installed_heads
 from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.search import Decoding
 from qglight.text.annotate import Window
-from qglight.training.module import QuestionModel
 
-SMALL = Recurrent(16, dropout=0.0, words=Words(size=12, written=60), encoder=Encoder(("answer", "case"), 4))
+SMALL = Architecture(
+    16, dropout=0.0, words=Words(size=12, written=60), encoder=Encoder(("answer", "case"), 4)
+)
 RECURRENT = {
     "paper": replace(SMALL, encoder=Encoder(feature_size=4), decoder=Decoder(attention_size=8)),
     "fast": replace(
@@ -55,11 +56,27 @@ LONG = example(
 SEARCH = Decoding(beam=3, max_length=6)
 
 
+class Joint(torch.nn.Module):
+    """A core with its heads, and their losses."""
+
+    def __init__(self, core, heads):
+        super().__init__()
+        self.core, self.heads = core, torch.nn.ModuleDict(heads)
+        for head in heads.values():
+            head.build(core.sizes)
+
+    def forward(self, batch):
+        record = self.core(batch)
+        terms = {f"{name}/loss": head(record, batch).loss for name, head in self.heads.items()}
+        terms["s2s/loss"] = record.loss.mean()
+        return {"loss": sum(terms.values()), **terms}
+
+
 def build(blueprint, examples=EXAMPLES, heads=HEADS):
     torch.manual_seed(0)
-    model = QuestionModel(blueprint, {name: head() for name, head in heads.items()})
-    model.build(examples)
-    return model
+    if isinstance(blueprint, Architecture):
+        blueprint = Recurrent(**vars(blueprint))
+    return Joint(blueprint.build(examples), {name: head() for name, head in heads.items()})
 
 
 @pytest.fixture(params=[*RECURRENT, "bart", pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])

@@ -4,6 +4,7 @@ import io
 import itertools
 import re
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from helpers import read_csv, read_jsonl, shell, write_jsonl
 
 import qglight
 from qglight.io.files import ASSETS
+from qglight.text import pipelines
 from qglight.text.questions import plain_words
 
 MILL = "Brenholt Steel opened the Tarvik mill in 1964."
@@ -90,10 +92,17 @@ def test_rows_are_read_only_as_they_are_needed():
     assert next(qglight.load(batch_size=1).generate(endless)).answer_start == 41
 
 
-def test_new_words_are_not_remembered(model):
-    strings = model._annotator.nlp.vocab.strings
-    before = len(strings)
-    assert "Xqzvorth" in model.ask("Xqzvorth Plymvek opened in 1964.", "1964") and len(strings) == before
+def test_new_words_are_not_remembered(model, monkeypatch):
+    monkeypatch.setattr(pipelines, "_NEW_STRINGS", 0)
+    pipelines.tagger.cache_clear()
+    with pipelines.tagger("blank:en").borrow() as nlp:
+        known, first = len(nlp.vocab.strings), weakref.ref(nlp)
+    del nlp
+    names = " ".join(f"Xq{number}z" for number in range(known))
+    assert "Xqzvorth" in model.ask(f"{names}. Xqzvorth Plymvek opened in 1964.", "1964")
+    with pipelines.tagger("blank:en").borrow() as nlp:
+        assert len(nlp.vocab.strings) < known + 10 and first() is None
+    pipelines.tagger.cache_clear()
 
 
 def test_bad_rows_keep_their_place_and_the_rest_are_done(cli):

@@ -122,7 +122,7 @@ def in_search(layer):
 
 def in_training(layer):
     return [
-        (-layer.loss(STEPS, MEMORY, TABLE, torch.tensor([[word]]))).exp().item()
+        (-layer.loss(STEPS, MEMORY, TABLE, torch.tensor([[word]]))[0]).exp().item()
         for word in (WHAT, SHIP, VASA)
     ]
 

@@ -5,21 +5,26 @@ Shapes, here and in every core and head:
     Q queries a row: N in training, the beam in search    T real question tokens in a batch    V output words
 """
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from qglight.errors import require
 from qglight.hardware import has_bf16
 from qglight.search import Decoding, Stepper, beam_search
-from qglight.text.example import Example
+from qglight.settings import arguments_of, is_json, remember_arguments
+from qglight.text.example import Example, Question
 
+WEIGHTS = "weights.safetensors"
 MASKED = -1e9  # a log-weight of nothing that, unlike -inf, keeps every gradient finite
 
 
@@ -37,13 +42,18 @@ class Negatives(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """Examples, from which a head can derive labels, and the tensors that the core's codec made of them."""
+    """Examples, from which a head can derive labels, and the tensors that the core's codec made of them.
+
+    Attributes:
+        columns: Extra columns of the user's file by name, each with a value for every example.
+    """
 
     examples: Sequence[Example]
     tensors: Any
     pairs: Negatives | None = None
     indices: Sequence[int] = ()
     seed: int = 0
+    columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -85,19 +95,35 @@ class Encoding:
 
 @dataclass
 class Record:
-    """What a core computed on a batch.
+    """What a core computed on a batch. The costlier parts are functions, which run when a head first asks.
 
     Attributes:
         loss: [B]: the loss of each reference question, summed over its tokens.
         question_states: [B, N, H]
-        question_mask: [B, N], true for real tokens.
+        question_mask: [B, N], true for real tokens. What the other parts hold at padding is meaningless.
+        targets: [B, N]: the reference question, as indices into `log_probs`.
     """
 
     loss: Tensor
     source: Encoding
     question_states: Tensor
     question_mask: Tensor
+    targets: Tensor
+    core: "Core" = field(repr=False)
+    batch: Batch = field(repr=False)
     encode_unmarked: Callable[[], Encoding] = field(repr=False)
+    compute_attention: Callable[[], Tensor] = field(repr=False)
+    compute_log_probs: Callable[[], Tensor] = field(repr=False)
+
+    @cached_property
+    def attention(self) -> Tensor:
+        """[B, N, M] in fp32: each question token's distribution over the source."""
+        return self.compute_attention()
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        """[B, N, V] in fp32: each step's output log-probabilities, copying included. All are finite."""
+        return self.compute_log_probs()
 
     @cached_property
     def unmarked(self) -> Encoding:
@@ -109,16 +135,9 @@ class Record:
         """[B, H]: the question vector s_n, the decoder's last real state."""
         return at(self.question_states, self.question_mask.sum(dim=1) - 1)
 
-
-@dataclass(frozen=True)
-class Question:
-    """A question and its score: its log-probability after the length penalty, so higher is better."""
-
-    text: str
-    score: float
-
-    def __str__(self) -> str:
-        return self.text
+    def rerun(self, examples: Iterable[Example] | None = None) -> "Record":
+        """Run the core again, with fresh dropout, on the same rows or on `examples`."""
+        return self.core(self.batch if examples is None else self.core.batch(list(examples)))
 
 
 @dataclass(frozen=True)
@@ -146,10 +165,37 @@ class Codec(ABC):
         return len(example.starts), len(example.question_words)
 
 
-class Core(nn.Module, ABC):
-    kind: ClassVar[str]
+class Blueprint(ABC):
+    """What a config names as the core. Its layers have to wait for the training examples."""
+
+    @abstractmethod
+    def build(self, examples: Iterable[Example]) -> "Core": ...
+
+
+class Core(nn.Module, Blueprint):
+    """A sequence-to-sequence model. The arguments of `__init__` are its settings, and are saved with it.
+
+    A new core is `assemble(learn(examples))`. A stored one is `assemble(recall(describe()))` and its weights.
+    """
+
     codec: Codec
     sizes: Sizes
+    built = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        remember_arguments(cls)
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def learn(self, examples: Iterable[Example]) -> Any:
+        """What the layers depend on, such as a vocabulary. It is JSON, unless `describe` makes it so."""
+        return {}
+
+    @abstractmethod
+    def assemble(self, learnt: Any) -> None:
+        """Make `codec`, `sizes` and the layers."""
 
     @abstractmethod
     def forward(self, batch: Batch) -> Record: ...
@@ -161,14 +207,47 @@ class Core(nn.Module, ABC):
     def trace(self, example: Example, decoding: Decoding) -> Trace:
         """Write a question for the example, and show how."""
 
-    @abstractmethod
-    def save(self, folder: Path, half: bool = False) -> dict[str, Any]:
-        """Write the weights into `folder`, in 16 bits if `half`, and return everything else as JSON."""
+    def build(self, examples: Iterable[Example]) -> Self:
+        """A copy with its layers, or the core itself if it has them. One that could not be saved is refused."""
+        if self.built:
+            return self
+        arguments_of(self)
+        core = copy.deepcopy(self)
+        core._complete(core.learn(examples))
+        require(is_json(core.describe()), f"{type(self).__name__}.learn must return plain JSON")
+        return core
 
-    @classmethod
-    @abstractmethod
-    def load(cls, folder: Path, description: dict[str, Any]) -> Self:
-        """The core that `save` stored and described."""
+    def rebuild(self, description: Any, folder: Path) -> Self:
+        """Make the layers of the core that gave `description`, and wrote its files into `folder`."""
+        self._complete(self.recall(description, folder))
+        return self
+
+    def _complete(self, learnt: Any) -> None:
+        self.assemble(learnt)
+        self._learnt, self.built = (learnt,), True  # in a tuple, a module is not registered
+        self.train()
+
+    def describe(self) -> Any:
+        """What was learnt, as JSON."""
+        return self._learnt[0]
+
+    def recall(self, description: Any, folder: Path) -> Any:
+        """What was learnt, from what `describe` and `save_files` kept of it."""
+        return description
+
+    def save_files(self, folder: Path) -> None:
+        """Write any text files that `recall` needs."""
+
+    def save_weights(self, folder: Path, half: bool = False) -> None:
+        """With `half`, in 16 bits wherever they fit."""
+        weights = {}
+        for name, weight in self.state_dict().items():
+            halved = half and weight.is_floating_point() and weight.half().isfinite().all()
+            weights[name] = weight.to("cpu", torch.half if halved else weight.dtype, copy=True).contiguous()
+        (folder / WEIGHTS).write_bytes(safetensors.torch.save(weights))
+
+    def load_weights(self, folder: Path) -> None:
+        self.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
 
     @property
     def device(self) -> torch.device:
@@ -186,19 +265,13 @@ class Core(nn.Module, ABC):
             searched = beam_search(self.start(batch), decoding, count)
         written = []
         for example, found in zip(batch.examples, searched, strict=True):
+            require(found, "the model gives no question a finite score: its weights are broken")
             scores: dict[str, float] = {}
             for hypothesis in found:
                 if len(scores) < count:
                     scores.setdefault(self.codec.decode(hypothesis.tokens, example), hypothesis.score)
             written.append([Question(text, score) for text, score in scores.items()])
         return written
-
-
-class Blueprint(ABC):
-    """A core as a config describes it. The core itself has to wait for the training examples."""
-
-    @abstractmethod
-    def build(self, examples: Iterable[Example]) -> Core: ...
 
 
 def at(states: Tensor, positions: Tensor) -> Tensor:

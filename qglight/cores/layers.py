@@ -7,6 +7,8 @@ from qglight.cores.base import MASKED
 
 RNNS = {"lstm": nn.LSTM, "gru": nn.GRU}
 
+_FP16_RNNS = ("cuda",)
+
 
 class SequenceDropout(nn.Dropout):
     """Drops the same units at every position of [B, L, H] (Gal and Ghahramani 2016): L times fewer draws."""
@@ -45,9 +47,8 @@ class BiRNN(nn.Module):
 
         for depth, (forwards, backwards) in enumerate(zip(self.forwards, self.backwards, strict=True)):
             inputs = (self.dropout(states) if depth else states).transpose(0, 1).contiguous()
-            states = torch.cat(
-                [forwards(inputs)[0], reverse(backwards(reverse(inputs))[0])], dim=2
-            ).transpose(0, 1)
+            both = [run_rnn(forwards, inputs), reverse(run_rnn(backwards, reverse(inputs)))]
+            states = torch.cat(both, dim=2).transpose(0, 1)
         return states.contiguous()
 
 
@@ -88,6 +89,30 @@ class BilinearAttention(nn.Module):
 
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         return (self.query(queries) @ keys.transpose(1, 2)).float()
+
+
+def run_rnn(rnn: nn.Module, inputs: Tensor, first: Tensor | None = None) -> Tensor:
+    """An RNN's outputs. `first` is the state to start from, and an LSTM's cell too.
+
+    Under autocast cuDNN's RNNs may compute in fp16 even if bf16 was asked for, and then nothing scales the
+    loss to keep small gradients from vanishing. So on CUDA they stay in the precision of their weights.
+    """
+    device = inputs.device.type
+    if device in _FP16_RNNS and torch.is_autocast_enabled(device):
+        with torch.autocast(device, enabled=False):
+            return run_rnn(rnn, inputs.to(next(rnn.parameters()).dtype), first)
+    if first is None:
+        return rnn(inputs)[0]
+    first = first.to(inputs.dtype)
+    return rnn(inputs, (first, first) if isinstance(rnn, nn.LSTM) else first)[0]
+
+
+def spread(log_weights: Tensor, ids: Tensor, width: int) -> Tensor:
+    """[·, width]: for each id, the log of the summed weights [·, C] that `ids` [·, C] give it."""
+    nothing = log_weights.new_full((*ids.shape[:-1], width), MASKED)
+    peaks = nothing.scatter_reduce(-1, ids, log_weights.detach(), "amax")
+    sums = torch.zeros_like(nothing).scatter_add(-1, ids, (log_weights - peaks.gather(-1, ids)).exp())
+    return peaks + sums.clamp(min=0.5).log()  # a sum is at least 1, or else has no terms
 
 
 def mask_scores(scores: Tensor, mask: Tensor) -> Tensor:

@@ -1,36 +1,47 @@
 """The model folder: `model.json` and safetensors weights. Opening one runs no code from it."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from safetensors import SafetensorError
 
 from qglight.cores.base import Blueprint, Core
-from qglight.cores.pretrained.core import PretrainedCore
-from qglight.cores.recurrent.core import RecurrentCore
+from qglight.cores.plugins import BUILT_IN, find_core, kind_of
 from qglight.errors import InputError, require
 from qglight.io.files import ASSETS, atomic, read_json
 from qglight.search import Decoding
-from qglight.settings import from_json
+from qglight.settings import arguments_of, from_json, instantiate, to_json
 from qglight.text.annotate import Window
-from qglight.text.example import Example
+from qglight.text.example import Example, Question
 
 FORMAT = 1
 SHIPPED = "qglight:squad"
 
-_KINDS: dict[str, type[Core]] = {core.kind: core for core in (RecurrentCore, PretrainedCore)}
+_DAMAGE = (SafetensorError, OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A core, what it reads of a context, and how it searches by default."""
+    """A core, what it reads of a context, and how it searches by default. It is a `Writer`."""
 
     core: Core
     source: Window
     decoding: Decoding
+
+    def write(self, examples: Sequence[Example], count: int, batch_size: int) -> list[list[Question]]:
+        """Each example's questions. Examples of like length share a batch."""
+        order = sorted(range(len(examples)), key=lambda index: self.core.codec.lengths(examples[index])[0])
+        written: dict[int, list[Question]] = {}
+        for start in range(0, len(order), batch_size):
+            indices = order[start : start + batch_size]
+            batch = self.core.batch([examples[index] for index in indices])
+            written.update(zip(indices, self.core.write(batch, self.decoding, count), strict=True))
+        return [written[index] for index in range(len(examples))]
 
 
 @dataclass(frozen=True)
@@ -47,17 +58,32 @@ class Saved(Blueprint):
         return load_model(self.folder).core.train()
 
 
+def describe_core(core: Core) -> dict[str, Any]:
+    """All of a core but its weights, as JSON."""
+    with TemporaryDirectory() as scratch:
+        core.save_files(Path(scratch))
+        files = {file.name: file.read_text(encoding="utf-8") for file in sorted(Path(scratch).iterdir())}
+    return _outline(core) | ({"texts": files} if files else {})
+
+
+def rebuild_core(description: Mapping[str, Any], folder: Path | None = None) -> Core:
+    """The core that `describe_core`, or the `model.json` in `folder`, describes. It awaits its weights."""
+    with _opening(folder or "the stored core"), TemporaryDirectory() as scratch:
+        for name, text in description.get("texts", {}).items():
+            require(Path(name).name == name, f"{name!r} is not a file's name")
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        return _rebuild(description, Path(scratch if folder is None or "texts" in description else folder))
+
+
 def save_model(model: SavedModel, folder: Path, half: bool = False) -> None:
     """With `half`, weights are stored in 16 bits. They are computed with in 32 all the same."""
-    description = {
-        "format": FORMAT,
-        "kind": model.core.kind,
-        "source": asdict(model.source),
-        "decoding": asdict(model.decoding),
-    }
+    _require_finite(model.core)
+    settings = {"source": to_json(model.source), "decoding": to_json(model.decoding)}
     with atomic(folder) as draft:
         draft.mkdir()
-        description["core"] = model.core.save(draft, half)
+        model.core.save_files(draft)
+        model.core.save_weights(draft, half)
+        description = {"format": FORMAT, **settings, **_outline(model.core)}
         (draft / "model.json").write_text(
             json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8"
         )
@@ -66,26 +92,11 @@ def save_model(model: SavedModel, folder: Path, half: bool = False) -> None:
 def load_model(name: str | Path) -> SavedModel:
     """Open a model folder, or a run folder's model, on the CPU."""
     folder, description = describe_model(name)
-    try:
-        core = _KINDS[description["kind"]].load(folder, description["core"])
-        source, decoding = (
-            from_json(Window, description["source"]),
-            from_json(Decoding, description["decoding"]),
-        )
-    except InputError as error:
-        raise InputError(f"cannot open {folder}: {error}") from error
-    except (
-        SafetensorError,
-        OSError,
-        RuntimeError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-    ) as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        raise InputError(f"{folder} is damaged or incomplete ({cause}). Copy or train it again.") from error
-    return SavedModel(core.eval(), source, decoding)
+    with _opening(folder):
+        core = _rebuild(description, folder)
+        core.load_weights(folder)
+        _require_finite(core)
+    return SavedModel(core.eval(), Window(**description["source"]), Decoding(**description["decoding"]))
 
 
 def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
@@ -113,8 +124,40 @@ def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
     require(
         {"kind", "source", "decoding", "core"} <= description.keys(), f"{foreign}: its model.json lacks parts"
     )
-    require(
-        str(description["kind"]) in _KINDS,
-        f"{folder} holds an unknown kind of model: {description['kind']!r}",
-    )
+    with _opening(folder):
+        from_json(Window, description["source"], "source")
+        from_json(Decoding, description["decoding"], "decoding")
     return folder, description
+
+
+def _outline(core: Core) -> dict[str, Any]:
+    """A built-in core describes its own settings, and leaves out the paths among them."""
+    kind = kind_of(type(core))
+    arguments = {} if kind in BUILT_IN else {"arguments": arguments_of(core)}
+    return {"kind": kind, **arguments, "core": core.describe()}
+
+
+def _rebuild(description: Mapping[str, Any], folder: Path) -> Core:
+    core = instantiate(find_core(str(description["kind"])), description.get("arguments", {}))
+    return core.rebuild(description["core"], folder)
+
+
+def _require_finite(core: Core) -> None:
+    """A buffer may hold -inf, as a mask does. A finite sum, which is quick, shows that all its terms are."""
+    masks = dict(core.named_buffers(remove_duplicate=False))
+    for name, weight in core.state_dict().items():
+        if not weight.is_floating_point() or weight.sum().isfinite():
+            continue
+        sound = weight.isfinite() | (weight.isneginf() & (name in masks))
+        require(sound.all(), f"the model's weights are broken: {name} holds NaN or infinity")
+
+
+@contextmanager
+def _opening(what: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"cannot open {what}: {error}") from error
+    except _DAMAGE as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise InputError(f"{what} is damaged or incomplete ({cause}). Copy or train it again.") from error

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qglight.cores.base import Question
 from qglight.errors import InputError, require
 from qglight.hardware import choose_device
 from qglight.io.reader import rows_from
 from qglight.models.folder import SHIPPED, SavedModel, load_model
+from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
-from qglight.text.example import Example
+from qglight.text.example import Example, Question
 from qglight.text.rows import Rejected, Row
 
 __all__ = ["Question", "QuestionGenerator", "Result", "load"]
@@ -34,9 +34,9 @@ class Result:
 
 
 class QuestionGenerator:
-    """Writes questions with a trained model. Get one from `qglight.load`."""
+    """Writes questions with a trained model. Get one from `qglight.load`. Threads may share it."""
 
-    def __init__(self, model: SavedModel, batch_size: int = 64) -> None:
+    def __init__(self, model: Writer, batch_size: int = 64) -> None:
         require(batch_size >= 1, "the batch size must be at least 1")
         self._model, self._batch_size = model, batch_size
         self._annotator = Annotator(model.source)
@@ -66,9 +66,8 @@ class QuestionGenerator:
     def _results(self, rows: Iterable[Row | Rejected], count: int) -> Iterator[Result]:
         require(1 <= count <= _MAX_COUNT, f"count must be between 1 and {_MAX_COUNT}")
         for chunk in _chunks(rows, self._batch_size * _BATCHES_A_CHUNK):
-            with self._annotator.forgetting():
-                examples = list(self._annotator.examples(row for row in chunk if isinstance(row, Row)))
-            written = iter(write_all(self._model, examples, count, self._batch_size))
+            examples = list(self._annotator.examples(row for row in chunk if isinstance(row, Row)))
+            written = iter(self._model.write(examples, count, self._batch_size))
             for row in chunk:
                 if isinstance(row, Row):
                     yield Result(row.id, row.answer, row.answer_start, tuple(next(written)))
@@ -101,16 +100,9 @@ def open_model(name: str | Path | None, device: str | None = None, **changes: An
 
 
 def write_all(
-    model: SavedModel, examples: Sequence[Example], count: int, batch_size: int
+    model: Writer, examples: Sequence[Example], count: int, batch_size: int
 ) -> list[list[Question]]:
-    """Each example's questions. Examples of like length share a batch."""
-    order = sorted(range(len(examples)), key=lambda index: model.core.codec.lengths(examples[index])[0])
-    written: dict[int, list[Question]] = {}
-    for start in range(0, len(order), batch_size):
-        indices = order[start : start + batch_size]
-        batch = model.core.batch([examples[index] for index in indices])
-        written.update(zip(indices, model.core.write(batch, model.decoding, count), strict=True))
-    return [written[index] for index in range(len(examples))]
+    return model.write(examples, count, batch_size)
 
 
 def _chunks(rows: Iterable[Row | Rejected], size: int) -> Iterator[list[Row | Rejected]]:

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 import spacy
 from spacy.pipeline import Sentencizer
@@ -14,14 +14,14 @@ from spacy.tokens import Doc, Token
 
 from qglight.errors import require
 from qglight.text.example import Example, overlapping
-from qglight.text.pipelines import tagger
+from qglight.text.pipelines import tagger, tokenize
 from qglight.text.rows import Row, Tagged
 
 VERSION = 1  # part of every cache key: raise it when the same rows would give other examples
 
+_BATCH = 32  # contexts that are tagged together
 _RUN_ON = 100  # tokens in a "sentence" that must lack its full stops
 _BLANK_LINE = re.compile(r"\n\s*\n")
-_LONG_RUN = re.compile(r"\S{200}")
 
 
 @dataclass(frozen=True)
@@ -58,41 +58,41 @@ class Document:
 
 
 class Annotator:
+    """Any number of threads may share one, and memory stays flat over any amount of text."""
+
     def __init__(self, source: Window) -> None:
         self.source = source
-        self.nlp = tagger(source.pipeline)
         self._sentencizer = Sentencizer()
+        with tagger(source.pipeline).borrow() as nlp:
+            self._version = f"{nlp.meta['name']} {nlp.meta['version']}"
+            self.tags = bool(nlp.pipe_names)  # whether tokens can get parts of speech and entities
 
     @property
     def signature(self) -> str:
         """Everything but the rows that decides the examples. Run folders store a hash of this very text."""
-        meta, window = self.nlp.meta, repr(self.source).replace("Window", "Source", 1)
-        return f"{VERSION} {window} {meta['name']} {meta['version']} {spacy.about.__version__}"
+        window = repr(self.source).replace("Window", "Source", 1)
+        return f"{VERSION} {window} {self._version} {spacy.about.__version__}"
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Example]:
         """One example a row, in order. Consecutive rows with one context share its annotation."""
         groups = (list(group) for _, group in groupby(rows, key=lambda row: (row.context, row.tagged)))
-        jobs = ((self._tokenize("" if group[0].tagged else group[0].context), group) for group in groups)
-        for doc, group in self.nlp.pipe(jobs, as_tuples=True, batch_size=32):
-            context, tagged = group[0].context, group[0].tagged
-            document = _pretagged(context, tagged) if tagged else self._document(context, doc)
-            for row in group:
-                yield self._example(row, document)
+        while batch := list(islice(groups, _BATCH)):
+            with tagger(self.source.pipeline).borrow() as nlp:
+                contexts = (tokenize(nlp, "" if group[0].tagged else group[0].context) for group in batch)
+                docs = list(nlp.pipe(contexts, batch_size=_BATCH))
+            for doc, group in zip(docs, batch, strict=True):
+                context, tagged = group[0].context, group[0].tagged
+                document = _pretagged(context, tagged) if tagged else self._document(context, doc)
+                for row in group:
+                    yield self._example(row, document)
 
     def forgetting(self) -> AbstractContextManager[object]:
-        """Within this, spaCy does not keep the new words that it meets, so memory stays flat over a corpus."""
-        return nullcontext() if self.nlp.pipe_names else self.nlp.memory_zone()  # a tagger holds on to them
+        return nullcontext()
 
     def document(self, text: str) -> Document:
-        return self._document(text, self.nlp(self._tokenize(text)))
-
-    def _tokenize(self, text: str) -> Doc:
-        """spaCy's rules take quadratic time on a run without spaces, so such runs are tokenised in pieces."""
-        cuts = [0, *(match.end() for match in _LONG_RUN.finditer(text)), len(text)]
-        if len(cuts) == 2:
-            return self.nlp.make_doc(text)
-        pieces = [self.nlp.make_doc(text[start:end]) for start, end in pairwise(cuts) if start < end]
-        return Doc.from_docs(pieces, ensure_whitespace=False)
+        with tagger(self.source.pipeline).borrow() as nlp:
+            doc = nlp(tokenize(nlp, text))
+        return self._document(text, doc)
 
     def _document(self, text: str, doc: Doc) -> Document:
         opens = self._sentencizer.predict([doc])[0]
@@ -142,7 +142,7 @@ class Annotator:
             sentence_end=document.ends[min(closing, window.stop) - 1] - offset,
             paragraph_id=document.id,
             question=row.question,
-            question_words=[token.text for token in self._tokenize(row.question) if not token.is_space],
+            question_words=tagger(self.source.pipeline).words(row.question),
         )
 
 

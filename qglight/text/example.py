@@ -1,7 +1,11 @@
-"""The example: a row made ready for any core."""
+"""The example, a row made ready for any core, and the question that is written for it."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+from qglight.errors import require
+from qglight.text.pipelines import tagger
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,48 @@ class Example:
     @property
     def sentence_tokens(self) -> range:
         return overlapping(self.starts, self.ends, self.sentence_start, self.sentence_end)
+
+    def with_answer(self, answer: str | range, start: int | None = None) -> Self:
+        """The same source and question, with another answer.
+
+        Args:
+            answer: A range of `words`, or the text of whole tokens.
+            start: The character of `text` at which that text is meant. By default, where it first stands.
+        """
+        tokens = self._find(answer.strip(), start) if isinstance(answer, str) else answer
+        require(0 <= tokens.start < tokens.stop <= len(self.starts), f"{answer!r} is not in {self.text!r}")
+        # Only the old answer's sentence is known, so all that stands before or after it counts as one.
+        bounds = (0, self.sentence_tokens.start, self.sentence_tokens.stop, len(self.starts))
+        return replace(
+            self,
+            answer_start=self.starts[tokens.start],
+            answer_end=self.ends[tokens.stop - 1],
+            sentence_start=self.starts[max(bound for bound in bounds if bound <= tokens.start)],
+            sentence_end=self.ends[min(bound for bound in bounds if bound >= tokens.stop) - 1],
+        )
+
+    def with_question(self, question: "str | Example", pipeline: str = "blank:en") -> Self:
+        """The same source and answer, with another example's question, or with text that `pipeline` splits."""
+        if isinstance(question, Example):
+            return replace(self, question=question.question, question_words=question.question_words)
+        return replace(self, question=question, question_words=tagger(pipeline).words(question))
+
+    def _find(self, answer: str, start: int | None) -> range:
+        for at in self.starts:
+            if start in (None, at) and self.text.startswith(answer, at) and at + len(answer) in self.ends:
+                return overlapping(self.starts, self.ends, at, at + len(answer))
+        return range(0)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A question and its score: its log-probability after the length penalty, so higher is better."""
+
+    text: str
+    score: float
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def overlapping(starts: list[int], ends: list[int], start: int, end: int) -> range:

@@ -1,6 +1,7 @@
 """Examples to subword ids, with the answer between two markers, and ids back to text."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +13,9 @@ from qglight.text.example import Example
 
 MARKER = "<hl>"
 NO_TARGET = -100  # what `transformers` takes for padding
+
+# A tokeniser keeps a call's options as its own state, so two threads would run with each other's.
+_TOKENIZING = Lock()
 
 Piece = tuple[int, int, int]  # a token, and its start and end in the text
 
@@ -62,10 +66,12 @@ class PieceCodec(Codec):
         return SourceTensors(ids, mask, padded[:, :, 1:], torch.tensor(answers))
 
     def decode(self, tokens: list[int], example: Example) -> str:
-        return self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
+        with _TOKENIZING:
+            return self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
 
     def lengths(self, example: Example) -> tuple[int, int]:
-        source, question = self.tokenizer([example.text, example.question], verbose=False).input_ids
+        with _TOKENIZING:
+            source, question = self.tokenizer([example.text, example.question], verbose=False).input_ids
         return len(source), len(question)
 
     def _source(self, example: Example, marked: bool) -> tuple[list[Piece], tuple[int, int]]:
@@ -98,13 +104,14 @@ class PieceCodec(Codec):
         body, lead = text.strip(), len(text) - len(text.lstrip())
         if not body:
             return []
-        found = self.tokenizer(
-            " " * spaced + body,
-            add_special_tokens=False,
-            return_offsets_mapping=True,
-            split_special_tokens=True,
-            verbose=False,
-        )
+        with _TOKENIZING:
+            found = self.tokenizer(
+                " " * spaced + body,
+                add_special_tokens=False,
+                return_offsets_mapping=True,
+                split_special_tokens=True,
+                verbose=False,
+            )
         pieces = []
         for token, span in zip(found.input_ids, found.offset_mapping, strict=True):
             start, end = (max(at - spaced, 0) for at in span)

@@ -1,59 +1,89 @@
 """The recurrent core: embedding, encoder, decoder and output layer, put together."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple
 
-import safetensors.torch
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from qglight.cores.base import Batch, Blueprint, Core, Encoding, Record, Sizes, Trace
+from qglight.cores.base import Batch, Core, Encoding, Record, Sizes, Trace
 from qglight.cores.layers import SequenceDropout
 from qglight.cores.recurrent.codec import WordCodec, WordTensors
 from qglight.cores.recurrent.decoders import DECODERS, Memory
 from qglight.cores.recurrent.embedding import WordEmbedding
 from qglight.cores.recurrent.encoder import SourceEncoder
 from qglight.cores.recurrent.outputs import OUTPUTS
-from qglight.cores.recurrent.settings import Architecture
+from qglight.cores.recurrent.settings import Architecture, Decoder, Encoder, Output, Words
 from qglight.cores.recurrent.vocabulary import END, PAD, START, UNKNOWN, Vocabulary
 from qglight.search import Decoding, Stepper, beam_search
-from qglight.settings import from_json
+from qglight.settings import from_json, to_json
 from qglight.text.example import Example
 
-_WEIGHTS = "weights.safetensors"
+
+class Learnt(NamedTuple):
+    """A stored core has no `vectors` here: they come with its weights."""
+
+    settings: Architecture
+    vocabulary: Vocabulary
+    vectors: np.ndarray | None = None
 
 
-@dataclass(frozen=True)
-class Recurrent(Architecture, Blueprint):
-    """The pointer-generator of Ma et al. (2020), or a baseline made of the same parts."""
+class Recurrent(Core):
+    """The pointer-generator of Ma et al. (2020), or a baseline made of the same parts.
 
-    def build(self, examples: Iterable[Example]) -> "RecurrentCore":
-        vocabulary, vectors = Vocabulary.learn(examples, self.words)
-        if vectors is None:
-            return RecurrentCore(self, vocabulary)
-        # The model keeps its own copy of the vectors, so it needs their name but not their whereabouts.
-        words = replace(self.words, size=vectors.shape[1], vectors=Path(self.words.vectors or "").name)
-        core = RecurrentCore(replace(self, words=words), vocabulary)
-        core.embedding.vectors = torch.from_numpy(vectors)
-        return core
+    Args:
+        size: The width of the decoder, and of the encoder's two directions together.
+        cell: The recurrent cell of encoder and decoder.
+        dropout: On embeddings, states and the readout.
+    """
 
-
-class RecurrentCore(Core):
-    kind = "recurrent"
     codec: WordCodec
 
-    def __init__(self, settings: Architecture, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self,
+        size: int = Architecture.size,
+        cell: Literal["lstm", "gru"] = Architecture.cell,
+        dropout: float = Architecture.dropout,
+        words: Words = Architecture.words,
+        encoder: Encoder = Architecture.encoder,
+        decoder: Decoder = Architecture.decoder,
+        output: Output = Architecture.output,
+    ) -> None:
         super().__init__()
+        self.settings = Architecture(size, cell, dropout, words, encoder, decoder, output)
+
+    def learn(self, examples: Iterable[Example]) -> Learnt:
+        words = self.settings.words
+        vocabulary, vectors = Vocabulary.learn(examples, words)
+        if vectors is not None:
+            # The model keeps its own copy of the vectors, so it needs their name but not their whereabouts.
+            words = replace(words, size=vectors.shape[1], vectors=Path(words.vectors or "").name)
+        return Learnt(replace(self.settings, words=words), vocabulary, vectors)
+
+    def assemble(self, learnt: Learnt) -> None:
+        settings, vocabulary, vectors = learnt
         self.settings, self.codec = settings, WordCodec(vocabulary)
         self.sizes = Sizes(settings.size, settings.size, settings.size)
         self.embedding = WordEmbedding(vocabulary, settings.words.size, settings.words.vectors is not None)
+        if vectors is not None:
+            self.embedding.vectors = torch.from_numpy(vectors)
         self.encoder = SourceEncoder(settings, self.codec)
         self.decoder = DECODERS[settings.decoder.feeding](settings)
         self.output = OUTPUTS[settings.output.kind](settings, vocabulary)
         self.dropout = SequenceDropout(settings.dropout)
+
+    def describe(self) -> dict[str, Any]:
+        return {"architecture": to_json(self.settings), "vocabulary": to_json(self.codec.vocabulary)}
+
+    def recall(self, description: dict[str, Any], folder: Path) -> Learnt:
+        return Learnt(
+            from_json(Architecture, description["architecture"], "architecture"),
+            from_json(Vocabulary, description["vocabulary"], "vocabulary"),
+        )
 
     def forward(self, batch: Batch) -> Record:
         tensors: WordTensors = batch.tensors
@@ -68,12 +98,19 @@ class RecurrentCore(Core):
         source = self.encoder(source_words, tensors)
         memory = self.memory(source, tensors)
         steps = self.decoder(tokens, self.dropout(words), source.sentence, memory)
+        table = self.output.table(self.embedding.written)
+        loss, log_probs = self.output.loss(steps, memory, table, tensors.targets)
         return Record(
-            loss=self.output.loss(steps, memory, self.output.table(self.embedding.written), tensors.targets),
+            loss=loss,
             source=source,
             question_states=steps.state,
             question_mask=tensors.targets != PAD,
+            targets=tensors.targets,
+            core=self,
+            batch=batch,
             encode_unmarked=lambda: self.encoder(source_words, tensors, marked=False),
+            compute_attention=lambda: steps.scores.softmax(dim=2),
+            compute_log_probs=log_probs,
         )
 
     def memory(self, source: Encoding, tensors: WordTensors) -> Memory:
@@ -101,20 +138,8 @@ class RecurrentCore(Core):
             copying.append(stepper.copying.item())
         return Trace(example.words, self.codec.keys(tokens, example), attention, copying)
 
-    def save(self, folder: Path, half: bool = False) -> dict[str, Any]:
-        weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
-        if half:
-            weights = {name: w.half() if w.is_floating_point() else w for name, w in weights.items()}
-        (folder / _WEIGHTS).write_bytes(safetensors.torch.save(weights))
-        return {"architecture": asdict(self.settings), "vocabulary": asdict(self.codec.vocabulary)}
 
-    @classmethod
-    def load(cls, folder: Path, description: dict[str, Any]) -> Self:
-        core = cls(
-            from_json(Architecture, description["architecture"]), Vocabulary(**description["vocabulary"])
-        )
-        core.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS))
-        return core
+RecurrentCore = Recurrent
 
 
 class RecurrentStepper(Stepper):
@@ -122,7 +147,7 @@ class RecurrentStepper(Stepper):
 
     end = END
 
-    def __init__(self, core: RecurrentCore, tensors: WordTensors) -> None:
+    def __init__(self, core: Recurrent, tensors: WordTensors) -> None:
         source = core.encoder(core.embedding(tensors.words), tensors)
         self.core, self.memory = core, core.memory(source, tensors)
         self.carry = core.decoder.begin(source.sentence, self.memory)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qglight.cores.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores
+from qglight.cores.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores, run_rnn
 from qglight.cores.recurrent.settings import Architecture
 from qglight.cores.recurrent.stepwise import StepwiseLinear, gru_update, lstm_update
 
@@ -115,8 +115,7 @@ class NoFeeding(AttentiveDecoder):
         return self._look(words, carry[0], memory), carry
 
     def _read(self, inputs: Tensor, sentence: Tensor) -> Tensor:
-        first = sentence[None].to(inputs.dtype)
-        return self.rnn(inputs, (first, first) if self.cell_states == 2 else first)[0]
+        return run_rnn(self.rnn, inputs, sentence[None])
 
     def _advance(self, inputs: Tensor, carry: Carry) -> Carry:
         """One step on the RNN's weights, which spares the kernel's set-up."""

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED, at
-from qglight.cores.layers import AdditiveAttention, SequenceDropout, attend, mask_scores
+from qglight.cores.layers import AdditiveAttention, SequenceDropout, attend, mask_scores, spread
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.decoders import Memory, Steps
 from qglight.cores.recurrent.settings import Architecture
@@ -57,22 +57,37 @@ class OutputLayer(nn.Module, ABC):
     def table(self, embeddings: Callable[[], Tensor]) -> Tensor:
         return embeddings() * 0.25 if self.projection is None else self.projection.weight
 
-    def loss(self, steps: Steps, memory: Memory, table: Tensor, targets: Tensor) -> Tensor:
-        """[B]: each question's negative log-likelihood. Padding never reaches the vocabulary's matrix."""
+    def loss(
+        self, steps: Steps, memory: Memory, table: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Callable[[], Tensor]]:
+        """Each question's negative log-likelihood [B], and a function for all log-probabilities [B, N, V + M].
+
+        Padding never reaches the vocabulary's matrix.
+        """
         rows, columns = (targets != PAD).nonzero(as_tuple=True)
         real = rows * targets.size(1) + columns
         steps = steps._replace(state=self.state_dropout(steps.state))
-        mixture = self.mix(steps, memory, table, lambda x: x.flatten(0, 1).index_select(0, real))
+        logits, writing, choices, ids = self.mix(
+            steps, memory, table, lambda x: x.flatten(0, 1).index_select(0, real)
+        )
         wanted = targets[rows, columns, None]
 
-        log_probs = mixture.logits.log_softmax(dim=1, dtype=torch.float32)
-        written = mixture.writing + log_probs.gather(1, wanted.clamp(max=len(table) - 1))
+        log_probs = logits.log_softmax(dim=1, dtype=torch.float32)
+        written = writing + log_probs.gather(1, wanted.clamp(max=len(table) - 1))
         written = written.masked_fill(wanted >= len(table), MASKED)
-        copied = mixture.choices.masked_fill(mixture.ids != wanted, MASKED).logsumexp(dim=1, keepdim=True)
+        copied = choices.masked_fill(ids != wanted, MASKED).logsumexp(dim=1, keepdim=True)
         losses = -self._credit(written, copied)[:, 0]
         if self.smoothing and self.training:
             losses = (1 - self.smoothing) * losses - self.smoothing * log_probs.mean(dim=1)
-        return losses.new_zeros(len(targets)).index_add(0, rows, losses)
+
+        def distributions() -> Tensor:
+            """What `log_probs` gives search, but with gradients, and under the loss's own dropout."""
+            vocabulary = F.pad(writing + log_probs, (0, memory.mask.size(1)), value=MASKED)
+            joined = self._join_logs(vocabulary, spread(choices, ids, vocabulary.size(1)))
+            padded = joined.new_full((targets.numel(), joined.size(1)), MASKED).index_put((real,), joined)
+            return padded.unflatten(0, targets.shape)
+
+        return losses.new_zeros(len(targets)).index_add(0, rows, losses), distributions
 
     def log_probs(self, steps: Steps, memory: Memory, table: Tensor) -> tuple[Tensor, Tensor]:
         """Log-probabilities [B, Q, V + M], and the weight on copying [B, Q]."""
@@ -96,6 +111,9 @@ class OutputLayer(nn.Module, ABC):
     def _join(self, written: Tensor, copied: Tensor) -> Tensor:
         """A word's probability in search, from those of its two routes."""
         return written + copied
+
+    def _join_logs(self, written: Tensor, copied: Tensor) -> Tensor:
+        return torch.logaddexp(written, copied)
 
     def _logits(self, word: Tensor, state: Tensor, context: Tensor, table: Tensor) -> Tensor:
         if self.maxout:
@@ -129,6 +147,8 @@ class SupervisedSwitch(Pointer):
 
     def _join(self, written: Tensor, copied: Tensor) -> Tensor:
         return torch.maximum(written, copied)
+
+    _join_logs = _join
 
 
 class MaxoutPointer(OutputLayer):

@@ -105,13 +105,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Architecture:
-    """The recurrent core.
-
-    Args:
-        size: The width of the decoder, and of the encoder's two directions together.
-        cell: The recurrent cell of encoder and decoder.
-        dropout: On embeddings, states and the readout.
-    """
+    """The arguments of `Recurrent`, together."""
 
     size: int = 512
     cell: Literal["lstm", "gru"] = "lstm"
