@@ -10,7 +10,7 @@ import pytest
 from helpers import write_jsonl
 
 from qglight import InputError
-from qglight.io.reader import read_rows
+from qglight.io.reader import read_records, read_rows
 from qglight.text.rows import AMBIGUOUS, MAX_CONTEXT_CHARACTERS, MOVED, Rejected, Row, Tally, make_row
 
 CONTEXT, QUESTION = "The Vasa sank in 1628, near Södermalm.", "When did the Vasa sink?"
@@ -113,7 +113,8 @@ def test_a_quotation_mark_in_an_unquoted_tsv_is_text():
         ("a.json", json.dumps(SQUAD)[:-5], "not valid JSON"),
         ("a.json.gz", FILES["squad.json.gz"][:-12], "not a whole gzip file"),
         ("a.parquet", "PAR1", "not a whole Parquet file"),
-        ("a.xlsx", "PK", "save it as .csv"),
+        ("a.xlsx", "PK", "not a whole Excel workbook"),
+        ("a.ods", "PK", "save it as .csv"),
     ],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(name, content, message):
@@ -221,3 +222,66 @@ def test_the_parallel_files_of_nqg_bring_their_own_tags():
     Path("dev.pos").write_text("")
     with pytest.raises(InputError, match=r"0 in dev\.pos"):
         read("dev.source.txt")
+
+
+@pytest.mark.parametrize("file", ["a.json", "a.jsonl"])
+@pytest.mark.parametrize("value", [[], [1, 2], [{"answer": "Vasa"}, {"x": 1}], [{"qas": [QA]}]])
+@pytest.mark.parametrize("name", ["data", "Paragraphs", "qas"])
+def test_a_rows_own_field_is_not_a_level_of_squad(name, value, file):
+    assert read(file, json.dumps(FLAT | {name: value})) == [ROW]
+
+
+def test_rows_under_data_are_still_unwrapped():
+    assert read("a.json", json.dumps({"version": 1, "data": [FLAT]})) == [ROW]
+
+
+def test_columns_that_disagree_are_not_chosen_between():
+    records = [HUB | {"answer": "1628"}, HUB | {"answer": "Vasa"}, FLAT | {"Question": "Why?"}]
+    agreed, *others = read(write_jsonl("a.jsonl", records))
+    assert agreed == ROW
+    assert [row.reason for row in others] == [
+        f"two columns disagree about the {f}" for f in ("answer", "question")
+    ]
+
+
+def test_absurd_json_costs_only_its_own_row():
+    number = "9" * 5000
+    text = ["[" * 100_000, f'{{"context": "It is {number}.", "answer": {number}, "question": "What?"}}']
+    deep, long = read("a.jsonl", "\n".join(text))
+    assert "nested too deeply" in deep.reason and long.answer == number
+    with pytest.raises(InputError, match="nested too deeply"):
+        read("a.json", text[0])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"passages": ["x"]},
+        {"passages": None},
+        {"passages": {"passage_text": ["x"], "is_selected": []}},
+        {"passages": [{"passage_text": 1, "is_selected": 1}], "answers": ["1"]},
+        {"passages": [], "answers": [None]},
+        {"passages": [], "answers": 3},
+    ],
+)
+def test_a_record_that_only_resembles_marco_is_rejected(fields):
+    [row] = read("a.jsonl", json.dumps({"query": "q"} | fields))
+    assert isinstance(row, Rejected)
+
+
+def test_extra_columns_are_kept_only_if_asked_for():
+    source = write_jsonl("a.jsonl", [FLAT | {"Reading Level": 0.5, "notes": "x"}, FLAT])
+    rows = read_rows(source, questions=True, extra=("reading_level",))
+    assert [row.extra for row in rows] == [{"reading_level": 0.5}, {"reading_level": None}]
+    assert read(source)[0].extra == {}
+    with pytest.raises(InputError, match=r"no column 'topic'; it has .*'notes'"):
+        list(read_rows(source, questions=True, extra=("topic",)))
+
+
+def test_records_come_whole_beside_their_rows():
+    line = json.dumps(FLAT | {"Score": 0.25, "tags": [1, None]})
+    Path("a.jsonl").write_text(line.replace("0.25", "0.250") + "\n{broken")
+    (record, row), (nothing, rejected) = read_records("a.jsonl", questions=True)
+    assert (json.dumps(record), row, nothing, rejected.id) == (line, ROW, {}, "2")
+    Path("a.csv").write_text(f"{HEADER},note,note\n{LINE},x,y")
+    assert list(read_records("a.csv", questions=True)) == [(FLAT | {"note": "x", "note (5)": "y"}, ROW)]

@@ -1,7 +1,10 @@
 import json
 import math
 import random
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -89,6 +92,15 @@ def test_meteor_equals_its_wrappers_and_copes_with_odd_predictions():
         *({n: [text] for n, text in enumerate(texts)} for texts in (references, plain))
     )
     assert ours["meteor"] == pytest.approx(100 * theirs[0])
+
+
+@pytest.mark.slow
+def test_meteor_runs_from_a_path_with_a_space(monkeypatch, tmp_path):
+    installed = Path(next(iter(find_spec("pycocoevalcap").submodule_search_locations)))
+    shutil.copytree(installed / "meteor", tmp_path / "My Tools/meteor")
+    moved = SimpleNamespace(submodule_search_locations=[tmp_path / "My Tools"])
+    monkeypatch.setattr("qglight.metrics.meteor.find_spec", lambda name: moved)
+    assert score(["Who built it?"], ["Who built it?"])["meteor"] == 100
 
 
 def test_diagnostics_by_hand():

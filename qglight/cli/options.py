@@ -25,7 +25,7 @@ def search_changes(given: argparse.Namespace) -> dict[str, Any]:
 def column_names(text: str) -> dict[str, Any]:
     try:
         names = yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, RecursionError):
         names = None
     if not (isinstance(names, dict) and all(isinstance(name, str) and name for name in names.values())):
         raise argparse.ArgumentTypeError("write it as '{context: passage, answer: span}'")

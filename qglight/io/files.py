@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import re
 import shutil
+import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -15,6 +17,9 @@ import yaml
 from qglight.errors import InputError, require
 
 ASSETS = Path(__file__).parent.parent / "assets"
+
+# Text that only looks escaped is escaped too, so that taking one apostrophe off always gives the text back.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@－＝＋＠])")
 
 
 @contextmanager
@@ -45,29 +50,50 @@ def without_blank_end(*files: list[str]) -> list[list[str]]:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft path to fill with a file or a folder. It becomes `path` only if the block succeeds.
 
-    No system call swaps one full folder for another, so a folder that exists is replaced a file at a time.
+    What is replaced keeps its permissions, and a symbolic link is written through. No system call swaps one
+    full folder for another, so a folder that exists is replaced a file at a time.
     """
+    if path.exists() and not (path.is_file() or path.is_dir()):  # a pipe or a device must stay one
+        yield path
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:12]}.draft")
     try:
+        if target.is_file():
+            draft.touch(0o600)  # the file may be private
         yield draft
         files = [file for file in (draft, *draft.rglob("*")) if file.is_file()]
         for file in files:
             with file.open("rb+") as stream:
                 os.fsync(stream.fileno())
-        if draft.is_dir() and path.is_dir():
+        if draft.is_dir() and target.is_dir():
             for file in files:
-                target = path / file.relative_to(draft)
-                target.parent.mkdir(exist_ok=True)
-                file.replace(target)
+                _replace(target / file.relative_to(draft), file)
         else:
-            draft.replace(path)
+            _replace(target, draft)
     except OSError as error:
         if error.filename and draft.name not in str(error.filename):
             raise
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         _remove(draft)
+
+
+def _replace(target: Path, draft: Path) -> None:
+    if target.is_symlink() and target.exists():
+        with atomic(target) as beside:  # the link may lead to another file system
+            shutil.copyfile(draft, beside)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.is_file():
+        old = target.stat()
+        for owner in ((-1, old.st_gid), (old.st_uid, -1)) if hasattr(os, "chown") else ():
+            with suppress(OSError):  # only root may give a file away
+                os.chown(draft, *owner)
+        with suppress(OSError):  # some file systems have no modes
+            shutil.copymode(target, draft)
+    draft.replace(target)
 
 
 def remove_drafts(folder: Path) -> None:
@@ -83,19 +109,22 @@ def _remove(path: Path) -> None:
 
 
 def read_json(path: Path) -> Any:
+    return _parsed(path, json.loads, "JSON")
+
+
+def _parsed(path: Path, parse: Callable[[str], Any], language: str) -> Any:
     with reading(path) as stream:
-        try:
-            return json.load(stream)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path} is not valid JSON: {error}") from error
+        text = stream.read()
+    try:
+        return parse(text)
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to be read") from error
+    except (ValueError, yaml.YAMLError) as error:  # ValueError: an endless integer, or a 13th month
+        raise InputError(f"{path} is not valid {language}: {' '.join(str(error).split())}") from error
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    with reading(path) as stream:
-        try:
-            settings = yaml.safe_load(stream) or {}
-        except yaml.YAMLError as error:
-            raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    settings = _parsed(path, yaml.safe_load, "YAML") or {}
     require(isinstance(settings, dict), f"{path} should hold settings, as in `name: value`")
     return settings
 
@@ -110,12 +139,17 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False) + "\n"
+    """Dates and the like become text, and half a surrogate pair, which UTF-8 cannot hold, stays an escape."""
+    return (
+        json.dumps(value, ensure_ascii=False, default=str).encode(errors="backslashreplace").decode() + "\n"
+    )
 
 
 def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which keeps it text."""
-    risky = isinstance(value, str) and (
-        value[:1] in ("\t", "\r") or value.lstrip()[:1] in ("=", "+", "-", "@")
-    )
-    return f"'{value}" if risky else value
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def from_cell(cell: str) -> str:
+    """The text that `as_cell` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

@@ -1,10 +1,8 @@
-"""File formats: each turns a file into records, in order, without holding more than it must."""
+"""JSON and Parquet: each turns a file into records, in order, without holding more than it must."""
 
-import csv
 import json
 import sys
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ from qglight.errors import InputError
 from qglight.io.files import reading
 from qglight.text.rows import Columns, plain_name
 
-_LINES_ABOVE_HEADER = 20
 _SQUAD_LEVELS = ("data", "paragraphs", "qas")
 
 
@@ -39,7 +36,7 @@ def json_records(path: Path, columns: Columns | None = None) -> Iterator[Any]:
         return
     del text
     for item in document if isinstance(document, list) else [document]:
-        yield from flatten(item, columns or Columns())
+        yield from _flatten(item, columns or Columns())
 
 
 def jsonl_records(path: Path, columns: Columns | None = None) -> Iterator[Any]:
@@ -49,7 +46,7 @@ def jsonl_records(path: Path, columns: Columns | None = None) -> Iterator[Any]:
             if not line.strip():
                 continue
             try:
-                yield from flatten(_parse(line), columns)
+                yield from _flatten(_parse(line), columns)
             except RecursionError:
                 yield Unreadable("the line is nested too deeply")
             except json.JSONDecodeError as error:
@@ -84,7 +81,7 @@ def _integer(text: str) -> int | str:
 _parse = json.JSONDecoder(parse_float=_float, parse_int=_integer).decode
 
 
-def flatten(item: Any, columns: Columns, levels: tuple[str, ...] = _SQUAD_LEVELS) -> Iterator[Any]:
+def _flatten(item: Any, columns: Columns, levels: tuple[str, ...] = _SQUAD_LEVELS) -> Iterator[Any]:
     """Articles hold paragraphs, and paragraphs questions. A question inherits its parents' fields."""
     for column, children in item.items() if isinstance(item, dict) else ():
         if isinstance(children, list) and (name := plain_name(column)) in levels:
@@ -92,7 +89,7 @@ def flatten(item: Any, columns: Columns, levels: tuple[str, ...] = _SQUAD_LEVELS
             if _holds_rows(name, children, shared, columns):
                 below = levels[levels.index(name) + 1 :]
                 for child in children:
-                    yield from flatten(shared | child if isinstance(child, dict) else child, columns, below)
+                    yield from _flatten(shared | child if isinstance(child, dict) else child, columns, below)
                 return
     yield item
 
@@ -105,64 +102,6 @@ def _holds_rows(name: str, children: list[Any], others: dict[str, Any], columns:
     if fields & {"answer", "question", "qas", "text", "prediction", "reference"}:
         return False
     return any(isinstance(child, dict) for child in children) if children else "context" not in fields
-
-
-def table_records(path: Path, columns: Columns) -> Iterator[Any]:
-    """CSV or TSV. The header is the first line that names the columns, and it settles the delimiter."""
-    csv.field_size_limit(2**31 - 1)
-    skip, delimiter = _find_header(path, columns)
-    with reading(path, newline="") as stream:
-        lines = islice(stream, skip, None)
-        # Tab-separated files are often written without quoting, so a quotation mark may be plain text.
-        quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and not _parses(path, skip) else csv.QUOTE_MINIMAL
-        reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, **_dialect(delimiter))
-        start = 1
-        try:
-            header = next(reader)
-            named = [name for column in header if (name := columns.field(column))]
-            if repeated := {name for name in named if named.count(name) > 1}:
-                raise InputError(f"{path} has more than one column for {min(repeated)!r}")
-            start = reader.line_num + 1
-            for cells in reader:
-                start = reader.line_num + 1
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    yield Unreadable(f"more cells than the header: quote cells that hold {delimiter!r}")
-                elif any(cell.strip() for cell in cells) and cells != header:
-                    yield dict(zip(header, cells + [""] * len(header), strict=False))
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, line {skip + start}: unbalanced quotation marks ({error}). "
-                "Quote the whole cell, and double each mark inside it."
-            ) from error
-
-
-def _dialect(delimiter: str) -> dict[str, Any]:
-    return {"strict": True, "skipinitialspace": delimiter != "\t"}
-
-
-def _parses(path: Path, skip: int) -> bool:
-    with reading(path, newline="") as stream:
-        try:
-            for _ in csv.reader(islice(stream, skip, None), delimiter="\t", strict=True):
-                pass
-        except csv.Error:
-            return False
-    return True
-
-
-def _find_header(path: Path, columns: Columns) -> tuple[int, str]:
-    """The line and delimiter that name the most known columns; failing any, those with the most cells."""
-    with reading(path) as stream:
-        lines = list(islice(stream, _LINES_ABOVE_HEADER + 1))
-    if not any(line.strip() for line in lines):
-        raise InputError(f"{path} is empty")
-
-    def merit(candidate: tuple[int, str]) -> tuple[int, int, int]:
-        cells = next(csv.reader([lines[candidate[0]]], delimiter=candidate[1], skipinitialspace=True))
-        known = len({columns.field(cell) for cell in cells} - {None})
-        return known, min(len(cells), 2), -candidate[0]
-
-    return max(((number, delimiter) for number in range(len(lines)) for delimiter in ",;\t|"), key=merit)
 
 
 def parquet_records(path: Path) -> Iterator[Any]:

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from qglight.errors import InputError
-from qglight.io import corpora, formats
+from qglight.io import corpora, formats, sheets, tables
 from qglight.io.files import ASSETS
 from qglight.io.hub import HubSet
-from qglight.text.rows import Columns, Rejected, Row, make_row, plain_name
+from qglight.text.rows import MOVED, Columns, Rejected, Row, make_row, plain_name
 
 SAMPLE = "qglight:sample"
 
-_FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet")
+_FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 
 
 def hub_set(source: str) -> HubSet | None:
@@ -43,6 +43,10 @@ def read_records(
     records = _checked(raw_records(source, columns), source, columns, questions, extra)
     for number, record in enumerate(records, 1):
         row = _row(record, number, columns, questions)
+        if isinstance(record, tables.Doubtful):  # the reading in which the answer stands where it should
+            other = _row(record.other, number, columns, questions)
+            if _trouble(other) < _trouble(row):
+                record, row = record.other, other
         if extra and isinstance(row, Row):
             values = {plain_name(column): value for column, value in record.items()}
             row = replace(row, extra={name: values.get(plain_name(name)) for name in extra})
@@ -58,8 +62,11 @@ def rows_from(records: Iterable[Any], names: Mapping[str, str] | None = None) ->
 def raw_records(source: str, columns: Columns) -> Iterator[Any]:
     """The records of a file or hub set, unchecked. `columns` helps to find a table's header."""
     if hub := hub_set(source):
-        return hub.records()
-    path = ASSETS / "sample.jsonl" if source == SAMPLE else Path(source).expanduser()
+        return hub.records(lambda path: _file_records(path, columns))
+    return _file_records(ASSETS / "sample.jsonl" if source == SAMPLE else Path(source).expanduser(), columns)
+
+
+def _file_records(path: Path, columns: Columns) -> Iterator[Any]:
     if not path.is_file():
         raise InputError(f"no such file: {path}")
     if path.name.endswith(corpora.NQG_SUFFIX):
@@ -70,10 +77,12 @@ def raw_records(source: str, columns: Columns) -> Iterator[Any]:
         case ".jsonl" | ".ndjson":
             return formats.jsonl_records(path, columns)
         case ".csv" | ".tsv" | ".txt":
-            return formats.table_records(path, columns)
+            return tables.table_records(path, columns)
+        case ".xlsx" | ".xlsm":
+            return sheets.sheet_records(path, columns)
         case ".parquet":
             return formats.parquet_records(path)
-    raise InputError(f"cannot read {path}: save it as .csv, .tsv, .json, .jsonl or .parquet")
+    raise InputError(f"cannot read {path}: save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet")
 
 
 def _checked(
@@ -114,3 +123,7 @@ def _row(record: Any, number: int, columns: Columns, questions: bool) -> Row | R
     if record.get("is_impossible") is True:
         fields["answer"] = []
     return make_row(fields, number, questions=questions)
+
+
+def _trouble(row: Row | Rejected) -> int:
+    return 2 if isinstance(row, Rejected) else row.note == MOVED

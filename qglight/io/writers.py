@@ -14,8 +14,12 @@ def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 
 
 def write_csv(path: Path, fields: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
-    """Excel needs the byte-order mark to read UTF-8."""
+    """No cell runs as a formula, and the reader gives every one back as it was.
+
+    Excel needs the byte-order mark to read UTF-8. With the quoted header, it also tells the reader that the
+    apostrophes of `as_cell` are escapes.
+    """
     with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
         writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(fields)
+        writer.writerow(map(as_cell, fields))
         writer.writerows([as_cell(record.get(name)) for name in fields] for record in records)

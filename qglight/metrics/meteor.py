@@ -19,14 +19,16 @@ class MeteorUnavailable(RuntimeError):
     """Says in one line why METEOR cannot be had, and how to get it."""
 
 
-def _command() -> list[str]:
+def _command() -> tuple[list[str], Path]:
+    """The command, and the table of paraphrases, which the jar cannot find if its path has a space."""
     package, java = find_spec("pycocoevalcap"), shutil.which("java")
     if not (package and package.submodule_search_locations and java):
         raise MeteorUnavailable(
             "METEOR is left out: it needs Java on the PATH and `pip install pycocoevalcap`."
         )
-    jar = Path(next(iter(package.submodule_search_locations))) / "meteor" / "meteor-1.5.jar"
-    return [java, "-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-jar", str(jar)]
+    folder = Path(next(iter(package.submodule_search_locations))) / "meteor"
+    options = ["-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en"]
+    return [java, *options, "-jar", str(folder / "meteor-1.5.jar")], folder / "data" / "paraphrase-en.gz"
 
 
 class Meteor(Metric):
@@ -37,7 +39,7 @@ class Meteor(Metric):
 
     def __init__(self, sync_on_compute: bool = True) -> None:
         super().__init__(sync_on_compute=sync_on_compute)
-        self.command = _command()
+        self.command, self.paraphrases = _command()
         self.add_state("items", [], dist_reduce_fx="cat")
 
     def update(self, predictions: Sequence[str], references: Sequence[Sequence[str]]) -> None:
@@ -53,8 +55,8 @@ class Meteor(Metric):
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, "predictions"), Path(folder, "references")]
             for file, lines in zip(files, (predictions, padded), strict=True):
-                file.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
-            arguments = [*map(str, files), "-l", "en", "-norm", "-r", str(most)]
+                file.write_text("".join(" ".join(line.split()) + "\n" for line in lines), "utf-8", "replace")
+            arguments = [*map(str, files), "-l", "en", "-norm", "-r", str(most), "-a", str(self.paraphrases)]
             result = subprocess.run(
                 [*self.command, *arguments], capture_output=True, stdin=subprocess.DEVNULL
             )

@@ -3,13 +3,15 @@
 import hashlib
 import json
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from nltk.tokenize import TreebankWordTokenizer
 from torchmetrics import Metric
 
-from qglight.errors import require
+from qglight.errors import InputError, require
 from qglight.metrics.meteor import Meteor, MeteorUnavailable
 from qglight.metrics.overlap import Bleu, RougeL
 from qglight.text.words import key
@@ -29,6 +31,10 @@ LABELS = {
 }
 
 _TREEBANK = TreebankWordTokenizer()
+_MOST_ROWS_AN_ITEM = 20  # on average. SQuAD has about 2 a sentence, and 5 a paragraph.
+_FILE_NAME = re.compile(
+    r"\.(md|markdown|rst|txt|pdf|docx?|pptx|epub|html?|jsonl?|csv)([:#]\S*)?$|^https?://\S+$", re.I
+)
 
 
 def tokenize(text: str) -> str:
@@ -71,6 +77,23 @@ def items_of(
     return items
 
 
+def check_grouping(sources: Sequence[str]) -> None:
+    """Refuse sources that are not each row's sentence: one prediction would stand for many unrelated rows."""
+    sizes = Counter(" ".join(source.split()) for source in sources)
+    [(commonest, most)] = sizes.most_common(1)
+    if sizes[""]:
+        fault = f"{sizes['']:,} of the {len(sources):,} sources are blank"
+    elif all(map(_FILE_NAME.search, sizes)):
+        fault = f"the sources name files, such as {commonest[:60]!r}"
+    elif most == len(sources) > 1 or most > max(len(sources) / 2, 10):
+        fault = f"{most:,} of the {len(sources):,} rows have the same source, {commonest[:60]!r}"
+    elif len(sources) > _MOST_ROWS_AN_ITEM * len(sizes):
+        fault = f"{len(sources):,} rows have only {len(sizes):,} different sources"
+    else:
+        return
+    raise InputError(f"cannot group the rows: {fault}. Give each row's sentence, or use --protocol single.")
+
+
 def score(
     predictions: Sequence[str],
     references: Sequence[str | Sequence[str]],
@@ -82,6 +105,8 @@ def score(
 ) -> dict[str, Any]:
     """Return the scores in `LABELS`, from 0 to 100, and a "signature". METEOR is None if it cannot be had."""
     items = items_of(predictions, references, sources, protocol, tokenized)
+    if protocol == "grouped" and sources:
+        check_grouping(sources)
     written, wanted = zip(*items.values(), strict=True)
 
     def measure(metric: Metric) -> dict[str, float]:

@@ -14,7 +14,7 @@ MAX_ANSWER_CHARACTERS = 5_000
 MAX_QUESTION_CHARACTERS = 1_000
 
 MOVED = "offset moved to the nearest match"
-AMBIGUOUS = "answer occurs more than once and has no offset, so the first was taken"
+AMBIGUOUS = "answer occurs more than once and has no offset, so the first whole match was taken"
 
 _ALIASES = {
     "id": ("id",),
