@@ -13,23 +13,27 @@ from qglight.documents.boilerplate import (
     section_name,
     without_credits,
 )
+from qglight.documents.joining import joined
 from qglight.documents.language import LanguageCheck, language_name
 from qglight.documents.passage import (
     CAPTIONS,
-    CODE,
     FOREIGN,
-    FORMULAS,
     MAX_CHARACTERS,
     TABLE_ROWS,
     LeftOut,
     Passage,
     Problem,
 )
-from qglight.documents.prose import BULLETS, FINISHED, Cleaner, runs_on
+from qglight.documents.prose import BULLETS, FINISHED, Cleaner, reads_as_heading
 from qglight.documents.sentences import pieces, sentence_spans
 from qglight.documents.wording import definition_text, row_text
 
 _MAX_LEAD = 300
+_INNERMOST = 10_000  # the level of a heading that is only a line in bold
+_PLACEHOLDER = re.compile(
+    r"(?i)untitled(?: \w+)?|\(?(?:anonymous|unspecified|unknown)\)?|(?:word )?document ?\d*|(?:powerpoint )?presentation ?\d*"
+    r"|slide 1|title|microsoft \w+ - .*|.*\.(?:docx?|pptx?|pdf|dvi|tex|indd|qxd|odt|html?)"
+)
 _BULLET = re.compile(rf"(?:^|\s)[{BULLETS}]\s")
 _INTRODUCES = re.compile(r"(?i)\b(?:the following|as follows|these (?:\w+ )?(?:steps|rules|ways)|below)\b")
 _ENTRY = re.compile(r"([^.:]{2,60}?)(?::| [-–—]|—) ?(\S.*)")
@@ -43,7 +47,7 @@ def passages(blocks: Blocks, source: str, name: str, language: str) -> Iterator[
     """`name` is the title if the document has none."""
     document = _Document(source, name, language)
     kept = said = False
-    for block in _joined(blocks):
+    for block in joined(blocks):
         for item in document.read(block) if isinstance(block, Block) else [block]:
             kept, said = kept or isinstance(item, Passage), said or isinstance(item, Problem)
             document.left_out = document.left_out or isinstance(item, LeftOut)
@@ -55,40 +59,6 @@ def passages(blocks: Blocks, source: str, name: str, language: str) -> Iterator[
         yield Problem(f"{source} {what} in {language_name(other)}, skipped: {reads}", lost=not kept)
     elif not kept and not said:
         yield Problem(f"{source} has no {'prose' if document.left_out else 'text'}", lost=False)
-
-
-def _joined(blocks: Blocks) -> Blocks:
-    """Rejoin a sentence that a page's end or a stray blank line has split."""
-    held: Block | None = None
-    try:
-        for block in blocks:
-            if isinstance(block, Block) and held and _continues(held, block):
-                held = replace(held, text=f"{held.text}\n{block.text}", terms=held.terms + block.terms)
-                continue
-            if held and (isinstance(block, Block) or block in (CODE, FORMULAS)):
-                yield held
-                held = None
-            if isinstance(block, Block):
-                held = block
-            else:
-                yield block
-    except Exception:  # what was read before the damage still counts
-        yield from [held] if held else []
-        raise
-    yield from [held] if held else []
-
-
-def _continues(first: Block, second: Block) -> bool:
-    return (
-        second.kind == "paragraph"
-        and (first.kind == "paragraph" or (first.kind == "item" and first.guessed))
-        and len(first.text) < MAX_CHARACTERS * 3 // 4
-        and runs_on(first.text, second.text)
-        and not (second.terms and second.text.startswith(second.terms[0]))
-        and not (
-            second.text[:1].islower() and re.match(r"[^.:,]{2,30}: ", second.text) and ": " in first.text[:40]
-        )
-    )
 
 
 class _Document:
@@ -107,7 +77,9 @@ class _Document:
         self.foreign = Counter[str]()
 
     def read(self, block: Block) -> Iterator[Passage | LeftOut]:
-        if block.kind == "paragraph" and len(parts := _BULLET.split(block.text)) > 2:
+        if block.kind == "paragraph" and (
+            len(parts := _BULLET.split(block.text)) > 2 or (len(parts) == 2 and not parts[0])
+        ):
             yield from self.read(replace(block, text=parts[0]))
             for part in parts[1:]:
                 yield from self.read(replace(block, kind="item", text=part, level=1))
@@ -117,28 +89,26 @@ class _Document:
             cells = [(self.clean(name), self.clean(cell)) for name, cell in block.cells]
             text = row_text(cells, self.language)
             yield from self._passages(block, text) if text else [TABLE_ROWS]
-        elif not text:
-            return
-        elif block.kind == "title":
-            self.title = self.title or text
         elif block.kind == "heading":
             self._open(block.level, text)
-        elif (
-            block.kind == "paragraph"
-            and not FINISHED.search(text)
-            and text[0].isupper()
-            and names_a_section(text)
-        ):
-            self._open(9, text)
-        else:
+        elif block.kind == "title":
+            self.title = "" if _PLACEHOLDER.fullmatch(text) else text
+        elif block.kind == "label":
+            self.leads = {}
+        elif block.kind == "paragraph" and self._is_unmarked_heading(block, text):
+            self._open(_INNERMOST, text)
+        elif text:
             yield from self._passages(*self._defined(block, text))
+
+    def _is_unmarked_heading(self, block: Block, text: str) -> bool:
+        bold = any(self.clean(term) == text for term in block.terms)
+        return reads_as_heading(text) and (bold or names_a_section(text))
 
     def _open(self, level: int, heading: str) -> None:
         if not self.title and not self.started and not names_a_section(heading):
             self.title = heading
-        self.headings = {depth: text for depth, text in self.headings.items() if depth < level} | {
-            level: heading
-        }
+        self.headings = {depth: text for depth, text in self.headings.items() if depth < level}
+        self.headings |= {level: heading} if heading else {}
         self.leads = {}
         self.boilerplate.enter(list(self.headings.values()))
 

@@ -72,7 +72,7 @@ _NOTICE = _any(
     r"(?:except where otherwise noted|this (?:work|book|page|text|content) is (?:licensed|available) under)",
 )
 _RESERVED = _any(r"all rights reserved\.?$", r"(?:©|\(c\)) ?\d{4}[^.]{0,80}\.?$")
-_CAPTION = re.compile(
+CAPTION = re.compile(
     r"(?:Figure|Fig\.|FIGURE|Table|TABLE|Plate|Exhibit|Listing|Chart)"
     r" ?[A-Z]?\d+(?:[.-]\d+)*[a-z]?(?:[.:|]| [-–—]|) (?=[A-Z(])"
     r"|(?i:(?:photo(?:graph)?s?|images?|pictures?|illustrations?|cover(?: \w+)?)(?: credits?)?(?::| by | courtesy | ©)"
@@ -122,7 +122,7 @@ class Boilerplate:
             return COPYRIGHT
         if _CITATION.match(text):
             return REFERENCES
-        if _CAPTION.match(text):
+        if CAPTION.match(text):
             return CAPTIONS
         return NAVIGATION if _LEADER.search(text) else self._by_section(text, is_item)
 

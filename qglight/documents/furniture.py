@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 from qglight.documents.prose import FINISHED, MARKER, is_title_case, runs_on
 
-PAGE_LABEL = re.compile(
-    r"(?i)[-–—\[ ]*(?:page \d+(?: ?(?:of|/) ?\d+)?|\d+ of \d+)[-–—\] ]*|[-–—] ?\d+ ?[-–—]"
-)
+_LABEL = re.compile(r"(?i)[-–—\[ ]*(?:page \d+(?: ?(?:of|/) ?\d+)?|\d+ of \d+)[-–—\] ]*|[-–—] ?\d+ ?[-–—]")
 _LABELLED = re.compile(
     r"(?i)(?:^page \d+(?: of \d+)?\s*[|·•–—-]|(?:[|·•–—-]|\s\s)\s*page \d+(?: of \d+)?$|page \d+ of \d+$)"
 )
@@ -29,7 +27,7 @@ class Furniture:
         """The indices of the lines to leave out."""
         filled = [index for index, line in enumerate(lines) if line.strip()]
         texts = [lines[index].strip() for index in filled]
-        numbers = {at for at, text in enumerate(texts) if _is_label(text)} | _counting(texts)
+        numbers = {at for at, text in enumerate(texts) if is_page_label(text)} | _counting(texts)
         turns = {
             at
             for at, index in enumerate(filled)
@@ -58,8 +56,8 @@ class Furniture:
         return {filled[at] for at in numbers | headers}
 
 
-def _is_label(text: str) -> bool:
-    return len(text) < 120 and bool(PAGE_LABEL.fullmatch(text) or _LABELLED.search(text))
+def is_page_label(text: str) -> bool:
+    return len(text) < 120 and bool(_LABEL.fullmatch(text) or _LABELLED.search(text))
 
 
 def _counting(texts: Sequence[str]) -> set[int]:

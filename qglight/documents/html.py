@@ -1,7 +1,6 @@
-"""HTML, and the formats that are read by way of it: Markdown, EPUB and DOCX."""
+"""HTML, and the formats that are read by way of it: Markdown and EPUB."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,11 @@ from lxml import etree
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
-from qglight.documents.limits import MAX_MARKUP, MAX_NESTING, check_nesting, check_size
+from qglight.documents.html_tables import table_rows
+from qglight.documents.limits import MAX_HTML, MAX_NESTING, check_nesting, check_size
 from qglight.documents.passage import LeftOut
-from qglight.documents.prose import FINISHED, runs_on
-from qglight.documents.tables import table_rows
+from qglight.documents.prose import FINISHED, SUPERSCRIPTS, split_at_breaks
+from qglight.documents.tables import one_line
 from qglight.errors import require
 
 Element = Any  # lxml has no type annotations
@@ -54,11 +54,10 @@ _REFERENCE = rf"{_EMPTY_REFERENCE}[a-z ]+{_EMPTY_REFERENCE}[a-h]{{0,3}}"
 _ASIDE = re.compile(
     rf"(?:(?<=[.!?])\s*\({_REFERENCE}\)\.|\s*\((?:[Ss]ee )?(?:also )?{_REFERENCE}(?:(?:,| and) {_REFERENCE})*\))"
 )
-_SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 
 
 def read(path: Path) -> Blocks:
-    check_size(path.stat().st_size, MAX_MARKUP)
+    check_size(path.stat().st_size, MAX_HTML)
     root = parse(path.read_bytes())
     title, first = " ".join((root.findtext("head/title") or "").split()), root.find(".//h1")
     heading = "" if first is None else " ".join(text_of(first).split())
@@ -118,9 +117,7 @@ def _is_silent(element: Element) -> bool:
 
 def text_of(element: Element) -> str:
     """All that an element shows, on one line."""
-    blocks = Walker().children(element)
-    parts = [block.text.strip() for block in blocks if isinstance(block, Block) and block.text.strip()]
-    return " ".join(part + "," * (not FINISHED.search(part)) for part in parts).rstrip(",")
+    return one_line(Walker(cell=True).children(element))
 
 
 class Walker:
@@ -129,10 +126,11 @@ class Walker:
     Args:
         lines: Where line numbers come from: "sourceline", an attribute's name, or nowhere.
         page: This is a web page, with a site's furniture around its content.
+        cell: This is a cell or a heading, where a link alone is text like any other.
     """
 
-    def __init__(self, lines: str = "", page: bool = False) -> None:
-        self._lines, self._page = lines, page
+    def __init__(self, lines: str = "", page: bool = False, cell: bool = False) -> None:
+        self._lines, self._page, self._cell = lines, page, cell
         self._text: list[str] = []
         self._terms: list[str] = []
         self._linked = 0  # characters of the text that are in links
@@ -197,16 +195,16 @@ class Walker:
         tag, outer = element.tag, self._shape
         line = element.sourceline if self._lines == "sourceline" else element.get(self._lines or "-")
         self._line = int(line) if line and self._lines and str(line).isdigit() else self._line
-        if tag == "table" and (rows := table_rows(element, text_of, _is_hidden)) is not None:
+        if tag == "table" and (rows := table_rows(element, text_of, _is_hidden)):
             for row, cells in rows:
                 line = row.sourceline if self._lines == "sourceline" else row.get(self._lines or "-")
                 yield Block("row", line=int(line) if line else self._line, cells=cells)
         elif tag in _HEADINGS:
             yield Block("heading", text_of(element), self._line, level=int(tag[1]))
-        elif ("title" in _names(element) and len(text_of(element)) < 80) or (
-            tag == "dt" and element.xpath("following-sibling::*[1][self::dd or self::dt]")
-        ):  # a box's label
-            return
+        elif "title" in _names(element) and not self._cell and len(text := text_of(element)) < 80:
+            yield Block("label", text, self._line)
+        elif tag == "dt" and element.xpath("following-sibling::*[1][self::dd or self::dt]"):
+            return  # it is read with its definition
         else:
             if tag == "li":
                 self._shape = Block("item", level=max(self._depth, 1))
@@ -235,7 +233,7 @@ class Walker:
                 self._text[start:] = [f"{_EMPTY_REFERENCE}the {what}{_EMPTY_REFERENCE}"] * bool(text)
             self._linked += len("".join(text.split()))
         elif tag == "sup" and re.fullmatch(r"[\d+−–-]+", text):
-            self._text[start:] = [text.translate(_SUPERSCRIPTS)]
+            self._text[start:] = [text.translate(SUPERSCRIPTS)]
         elif tag == "span" and element.get("data-type") == "title":  # a box's own title, run into its text
             self._text[start:] = [text, " " if FINISHED.search(text) else ". "]
         elif names & {"b", "strong", "dfn", "term", "glossterm"}:
@@ -250,24 +248,10 @@ class Walker:
         if not text.strip():
             return
         letters = len(re.sub(r"[\s|·•»«›>/,]", "", text))
-        if self._lines and linked >= letters and not re.search(r"\w \w+ \w+ \w+[.!]$", text.strip()):
+        if not self._cell and linked >= letters and not re.search(r"\w \w+ \w+ \w+[.!]$", text.strip()):
             yield passage.NAVIGATION
             return
-        for part in _split_at_breaks(text):
+        for part in split_at_breaks(text):
             yield replace(self._shape, text=part, line=self._line, terms=self._shape.terms + terms)
             if self._shape.kind == "definition":  # its further paragraphs are ordinary ones
                 self._shape = Block("paragraph")
-
-
-def _split_at_breaks(text: str) -> Iterator[str]:
-    """A <br> ends a block if it is doubled, or if the line before it is no part of a sentence."""
-    held = ""
-    for line in re.sub(r"\u2028\s*\u2028", "\u2028\u2028", text).split("\u2028"):
-        if held.strip() and not (
-            line.strip() and (runs_on(held, line) or FINISHED.search(held[-40:].rstrip()))
-        ):
-            yield held.strip()
-            held = ""
-        held += f"\n{line}"
-    if held.strip():
-        yield held.strip()

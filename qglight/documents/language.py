@@ -2,6 +2,8 @@
 
 import re
 
+from qglight.documents.prose import dictionary
+
 _NAMES = dict(
     pair.split(":")
     for pair in "ar:Arabic cs:Czech da:Danish de:German el:Greek en:English es:Spanish fi:Finnish fr:French "
@@ -37,6 +39,12 @@ class LanguageCheck:
         telling = sum(1 if word.isascii() else 1 + len(word) // 4 for word in words if not word[0].isupper())
         if not words or (telling < 3 and self._current == self.language):
             return self.language
+
+        small = [word for word in words if word.islower()]
+        if self._current == self.language and sum(
+            word in dictionary(self.language) for word in small
+        ) > 0.85 * len(small):
+            return self.language  # which spares most documents the loading of the identifier
 
         import py3langid
 

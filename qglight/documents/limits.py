@@ -6,7 +6,9 @@ from zipfile import ZipFile
 from qglight.errors import require
 
 MEGABYTE = 2**20
-MAX_MARKUP = 32 * MEGABYTE  # Markdown, HTML, or one part of an archive: parsed whole, in memory
+MAX_MARKDOWN = 16 * MEGABYTE
+MAX_HTML = 64 * MEGABYTE
+MAX_MARKUP = 256 * MEGABYTE  # all the XML in an archive
 MAX_FILE = 1024 * MEGABYTE
 MAX_UNPACKED = 2048 * MEGABYTE
 MAX_NESTING = 200
@@ -30,4 +32,4 @@ def check_archive(path: Path) -> None:
     require(not any(part.flag_bits & 1 for part in parts), "it is encrypted. Save it without a password.")
     check_size(sum(part.file_size for part in parts), MAX_UNPACKED, "its unpacked size")
     markup = sum(part.file_size for part in parts if part.filename.lower().endswith(("ml", ".htm", ".rels")))
-    check_size(markup, 8 * MAX_MARKUP, "the unpacked size of its text")
+    check_size(markup, MAX_MARKUP, "the unpacked size of its text")

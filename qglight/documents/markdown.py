@@ -15,7 +15,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.html import Walker, parse
-from qglight.documents.limits import MAX_MARKUP, MAX_NESTING, check_nesting, check_size
+from qglight.documents.limits import MAX_MARKDOWN, MAX_NESTING, check_nesting, check_size
 from qglight.errors import require
 from qglight.io.files import reading
 
@@ -54,8 +54,8 @@ _PROSE_FENCE = re.compile(
 
 def read(path: Path) -> Blocks:
     with reading(path) as stream:
-        text = stream.read(MAX_MARKUP + 1)
-    check_size(len(text), MAX_MARKUP)
+        text = stream.read(MAX_MARKDOWN + 1)
+    check_size(len(text), MAX_MARKDOWN)
     require("\0" not in text, "it is not UTF-8 text. Save it as UTF-8.")
     title, text = _front_matter(text)
     yield Block("title", _TAG.sub("", title))

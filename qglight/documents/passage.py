@@ -48,6 +48,7 @@ class LeftOut:
 
 
 CAPTIONS = LeftOut("captions and credits")
+CHARTS = LeftOut("charts and diagrams")
 CODE = LeftOut("code blocks")
 COPYRIGHT = LeftOut("copyright notices")
 EXERCISES = LeftOut("exercises and objectives")

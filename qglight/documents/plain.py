@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from qglight.documents.blocks import Block, Blocks
+from qglight.documents.blocks import Block, Blocks, confirmed
 from qglight.documents.boilerplate import names_a_section
 from qglight.documents.furniture import Furniture
 from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS
-from qglight.documents.prose import FINISHED, HANGING, MARKER, is_title_case, runs_on
+from qglight.documents.prose import FINISHED, HANGING, MARKER, reads_as_heading, runs_on
 from qglight.documents.sentences import first_cut
 from qglight.errors import require
 from qglight.io.files import reading
@@ -19,7 +19,6 @@ from qglight.io.files import reading
 _STRETCH = 32_000  # characters looked at together: several pages
 _RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.?\s+(?=[A-Z])")
-_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|can|will|must|[a-z]{3,}ed)\b")
 _CODE = re.compile(r"[{};]$|^(?:\$|>>>|#include|def|import) |\w\(.*\)$|\w = \S")
 
 
@@ -34,23 +33,7 @@ def read(path: Path) -> Blocks:
 
 
 def blocks(stream: TextIO) -> Blocks:
-    """A heading that turns out to head nothing is given as a paragraph, so a wrong guess loses no text."""
-    heading: Block | None = None
-    first = True
-    for block in _blocks(stream):
-        if isinstance(block, Block):
-            if heading and (block.kind != "heading" or block.level > heading.level or not heading.guessed):
-                yield heading
-            elif heading:
-                yield replace(heading, kind="paragraph")
-            heading = None
-            if block.kind == "heading":
-                heading = replace(block, level=1) if first and block.guessed else block
-            first = False
-        if not (isinstance(block, Block) and heading):
-            yield block
-    if heading:
-        yield replace(heading, kind="paragraph") if heading.guessed else heading
+    return confirmed(_blocks(stream))
 
 
 def _blocks(stream: TextIO) -> Blocks:
@@ -130,7 +113,11 @@ def _group(lines: list[_Line]) -> Blocks:
             and (names_a_section(text) or (not opens_list and _is_heading(text, len(units))))
         ):
             number = _NUMBERED.match(block.text)
-            yield replace(block, kind="heading", level=2 + (number[1].count(".") if number else 0))
+            yield replace(
+                block,
+                kind="heading",
+                level=1 if block.line == 1 else 2 + (number[1].count(".") if number else 0),
+            )
         elif marker := MARKER.match(text):
             indent = len(text) - len(text.lstrip())
             indents = [*(other for other in indents if other < indent), indent]
@@ -172,15 +159,7 @@ def _is_heading(text: str, among: int) -> bool:
     text = text.strip()
     if MARKER.match(text) and not (_NUMBERED.match(text) and among == 1):
         return False
-    words = _NUMBERED.sub("", text, 1)
-    if (
-        len(text) > 80
-        or not words[:1].isupper()
-        or HANGING.search(text)
-        or re.search(r"[•©;=]|: \w*\d|\.{4}", text)
-    ):
-        return False
-    return not _VERB.search(words) and len(words.split()) <= (10 if is_title_case(words) else 4)
+    return reads_as_heading(_NUMBERED.sub("", text, 1) if _NUMBERED.match(text) else text)
 
 
 def _cut(block: Block) -> Iterator[Block]:

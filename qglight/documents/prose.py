@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from functools import cache
 
 FINISHED = re.compile(r"""[.!?:…。！？]["'”’)\]»]*(?:\[\d+\])*$""")
@@ -16,13 +16,20 @@ MARKER = re.compile(
     rf"\s*(?:[{BULLETS}]\s*|(?:[-–*+·]|\(?(?:\d{{1,2}}|[a-h]|[ivx]{{1,4}})[.)]|[A-H]\))\s+)(?=\S)"
 )
 
+SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _CHARACTERS = _LIGATURES | {0x2010: "-", 0x2011: "-"}
 _INVISIBLE = re.compile(
     "\xad\\s*\n\\s*|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffc\ue000-\uf8ff]"
 )
 _BROKEN = re.compile(r"(?<!\w)(\w+)-[^\S\n]*\n\s*(?=(\w+)(-?))")
-_DASH = re.compile(r"(?<=\w[—–/])[^\S\n]*\n\s*")
+_NO_HEADING = re.compile(
+    r"[•©;=]|: \w*\d|\.{4}|\b(?:is|are|was|were|has|have|had|can|will|must|[a-z]{3,}ed)\b"
+)
+_SMALL = re.compile(r"[(“\"](?![a-z]\) )[a-z]")
+_DASH = re.compile(r"(?<=[\w/][—–/@])[^\S\n]*\n\s*")
+_ADDRESS = re.compile(r"((?:https?://|www\.)\S{1,200}(?:[=_?&%]|\.(?=\s*[a-z0-9]+[./])))[^\S\n]*\n\s*")
 _COMPOUND = re.compile(r"(?<!\w)(?=(\w+-\w+))")
 _NOTE_MARK = re.compile(
     r"(?:(?<=[.,;:!?”\")])|(?<=[^\W\d]) (?=\[[^]]*\][.,;]))"
@@ -43,7 +50,8 @@ class Cleaner:
             if len(self._compounds) < 20_000:
                 self._compounds.update(_COMPOUND.findall(text.lower()))
             text = _BROKEN.sub(self._mend, text)
-        return _without_note_marks(" ".join(_DASH.sub("", text).split()))
+        text = _ADDRESS.sub(r"\1", _DASH.sub("", text)).replace("‘‘", "“").replace("’’", "”")
+        return _without_note_marks(" ".join(text.split()))
 
     def _mend(self, match: re.Match[str]) -> str:
         """ "obser-vatory" is one word, "well-known" keeps its hyphen, and "pre- and post-war" its space too."""
@@ -52,7 +60,7 @@ class Cleaner:
             return left + ("- " if right in ("and", "or", "to") else "-")
         if f"{left}-{right}".lower() in self._compounds:
             return f"{left}-"
-        words = _dictionary(self.language)
+        words = dictionary(self.language)
         if (left + right).lower() in words:
             return left
         if right in ("and", "or", "to") and not match[3]:
@@ -68,7 +76,7 @@ def _without_note_marks(text: str) -> str:
 
 
 @cache
-def _dictionary(language: str) -> Container[str]:
+def dictionary(language: str) -> Container[str]:
     from spellchecker import SpellChecker
 
     known = language in SpellChecker.languages()
@@ -80,7 +88,30 @@ def is_title_case(text: str) -> bool:
     return bool(words) and words[0][0].isupper() and all(w[0].isupper() for w in words if len(w) > 4)
 
 
+def reads_as_heading(text: str) -> bool:
+    """Short, with a capital, and no sentence or part of one."""
+    if len(text) > 80 or not text[:1].isupper() or FINISHED.search(text) or HANGING.search(text):
+        return False
+    return not _NO_HEADING.search(text) and len(text.split()) <= (10 if is_title_case(text) else 5)
+
+
 def runs_on(before: str, after: str) -> bool:
     """Whether a sentence goes on from one stretch of text into the next."""
     before, after = before[-40:].rstrip(), after.lstrip()
-    return not FINISHED.search(before) and bool(after[:1].islower() or HANGING.search(before))
+    return not FINISHED.search(before) and bool(
+        _SMALL.match(after) or after[:1].islower() or HANGING.search(before)
+    )
+
+
+def split_at_breaks(text: str) -> Iterator[str]:
+    """A forced line break, given as U+2028, ends a block if it is doubled or follows no part of a sentence."""
+    held = ""
+    for line in re.sub(r"\u2028\s*\u2028", "\u2028\u2028", text).split("\u2028"):
+        if held.strip() and not (
+            line.strip() and (runs_on(held, line) or FINISHED.search(held[-40:].rstrip()))
+        ):
+            yield held.strip()
+            held = ""
+        held += f"\n{line}"
+    if held.strip():
+        yield held.strip()

@@ -17,14 +17,14 @@ _PREPOSITION = re.compile(r"(?i)\b(?:by|in|on|at|to|for|from|with)$")
 def row_text(cells: Sequence[tuple[str, str]], language: str) -> str:
     """A sentence a cell, each naming its column and the row's first cell. A row with one cell gives ""."""
     cells = [(name.rstrip(":"), text) for name, text in cells if re.search(r"[\w✓✔✗✘]", text)]
-    if len(cells) < 2:
+    if len(cells) < 2 or not any(character.isalpha() for cell in cells for character in "".join(cell)):
         return ""
     (kind, first), *rest = cells
     if not any(name for name, _ in rest):
         return _closed(f"{first.rstrip(':')}: {'; '.join(text for _, text in rest)}")
     if language != "en" or len(first.split()) > 8:
         return _closed("; ".join(f"{name}: {text}" if name else text for name, text in cells))
-    named = kind.lower() not in _UNNAMED and kind.lower() not in first.lower()
+    named = kind[:1].isalpha() and kind.lower() not in _UNNAMED and kind.lower() not in first.lower()
     subject = f"the {_lowered(kind)} {first}" if named else first
     sentences = [_closed(_cell(subject, name, text)) for name, text in rest]
     return " ".join(_capitalised(sentence) if named else sentence for sentence in sentences)
