@@ -3,102 +3,144 @@
 import hashlib
 import json
 import logging
-import subprocess
-import sys
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-from qglight.errors import require
-from qglight.io.files import read_json, write_json, write_text
-from qglight.studies.pictures import heat_map
-from qglight.studies.tables import markdown
-from qglight.studies.trials import Sweep, Trial, label
+from qglight.configs import find_config
+from qglight.errors import InputError, require
+from qglight.io.files import read_json, read_yaml, write_json, write_text
+from qglight.studies.launch import launch
+from qglight.studies.parameters import Trial
+from qglight.studies.ranking import Ranking
+from qglight.studies.refusals import Refusals
+from qglight.studies.trials import Sweep
 from qglight.training.run import RUNS, Run
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """`scores` holds the kept model's validation scores and any test scores. A failed trial has none."""
-
-    trial: Trial
-    run: str
-    scores: dict[str, float]
+_RECORD = "sweep.json"
 
 
 def run_sweep(path: Path, flags: Sequence[str]) -> tuple[str, int]:
     """Run the trials that have no result yet. Return the table, and how many failed."""
     sweep = Sweep.read(path)
+    given = {argument.partition("=")[0] for argument in sweep.arguments(sweep.trials[0], flags)}
     require(
-        not any(f.split("=")[0] in ("--run", "--resume") for f in flags),
-        "a sweep chooses its own run folders",
+        not given & {"--run", "--resume"}, "a sweep chooses its own run folders: leave out --run and --resume"
     )
     # Other flags would give other results, so they get another folder.
-    recipe = hashlib.sha256(json.dumps([sweep.command, list(flags)]).encode()).hexdigest()[:6]
-    folder, outcomes = RUNS / f"{path.stem}-{recipe}", []
-    for number, trial in enumerate(sweep.trials, 1):
-        run, arguments = Run(folder / sweep.name(trial)), sweep.arguments(trial, flags)
-        done = _scores(run, "--test" in arguments)
-        log.info(f"Trial {number} of {len(sweep.trials)}: {run.folder}{' (done before)' if done else ''}")
-        if not done:
-            arguments = ["--resume"] if (run.folder / "run.json").exists() else arguments
-            command = [sys.executable, "-m", "qglight", "fit", *arguments, f"--run={run.folder}"]
-            status = subprocess.run(command, stdout=2).returncode
-            done = {} if status else _scores(run, tested=False)
-        if done and sweep.metric not in done:
-            log.warning(f"The trial has no {sweep.metric}; it has {', '.join(done)}")
-        outcomes.append(Outcome(trial, run.folder.name, done))
-        write_json(folder / "sweep.json", {"metric": sweep.metric, "trials": list(map(vars, outcomes))})
+    folder = RUNS / f"{path.stem}-{_digest([sweep.command, list(flags)])[:6]}"
+    runner = _Runner(sweep, flags, folder)
+    runner.run()
 
-    text = _table(sweep, outcomes)
-    if len(sweep.varied) == 2 and any(sweep.metric in outcome.scores for outcome in outcomes):
-        write_text(folder / "heatmap.svg", _heat_map(sweep, outcomes))
-        text += f"\n\nHeat map: {folder / 'heatmap.svg'}"
-    return f"{text}\nTrials: {folder}", sum(sweep.metric not in outcome.scores for outcome in outcomes)
+    values = [(trial, runner.scores[sweep.name(trial)].get(sweep.metric)) for trial in sweep.trials]
+    ranking = Ranking(sweep, values)
+    lines = [ranking.table(), ""]
+    if picture := ranking.heat_map():
+        write_text(folder / "heatmap.svg", picture)
+        lines.append(f"Heat map: {folder / 'heatmap.svg'}")
+    else:
+        (folder / "heatmap.svg").unlink(missing_ok=True)  # it would be of other trials
+    return "\n".join([*lines, f"Trials: {folder}"]), sum(value is None for _, value in values)
+
+
+class _Runner:
+    """Runs trials, and keeps sweep.json. `scores` and `configs` go by the names of the trials' folders."""
+
+    def __init__(self, sweep: Sweep, flags: Sequence[str], folder: Path) -> None:
+        self.sweep, self.flags, self.folder = sweep, flags, folder
+        self.scores: dict[str, dict[str, float]] = {}
+        self.configs = read_json(folder / _RECORD).get("configs", {}) if (folder / _RECORD).exists() else {}
+        self.refusals = Refusals(sweep)
+
+    def run(self) -> None:
+        waiting = [trial for trial in self.sweep.trials if not self._recall(trial)]
+        total = len(self.sweep.trials)
+        if len(waiting) < total:
+            log.info(f"{total - len(waiting)} of {total} trials were done before")
+        try:
+            while waiting:
+                if complaint := self.refusals.shared:
+                    raise InputError(f"stopped, since every trial would fail alike: {complaint}")
+                waiting.remove(trial := self.refusals.next_of(waiting))
+                log.info(f"Trial {total - len(waiting)} of {total}: {self._run_of(trial).folder}")
+                self._fit(trial)
+                self._save()
+            if complaint := self.refusals.shared:
+                raise InputError(f"every trial failed alike: {complaint}")
+        finally:
+            self._save()
+
+    def _recall(self, trial: Trial) -> bool:
+        """Take up what an earlier call left of the trial. Return whether it is finished."""
+        run, arguments = self._run_of(trial), self.sweep.arguments(trial, self.flags)
+        name, configs = run.folder.name, _config_digest(arguments)
+        if _has_begun(run):
+            require(
+                self.configs.get(name, configs) == configs,
+                f"a config file has changed since {run.folder} began. "
+                f"Restore it, or move {self.folder} away to start again",
+            )
+        self.configs[name] = configs
+        if scores := _scores(run, tested="--test" in arguments):
+            self._keep(trial, scores, None)
+        return bool(scores)
+
+    def _fit(self, trial: Trial) -> None:
+        run = self._run_of(trial)
+        arguments = ["--resume"] if _has_begun(run) else self.sweep.arguments(trial, self.flags)
+        wandb = self.sweep.account | {"WANDB_RUN_GROUP": self.folder.name}
+        status, complaint = launch([*arguments, f"--run={run.folder}"], wandb)
+        self._keep(trial, {} if status else _scores(run, tested=False), complaint)
+
+    def _keep(self, trial: Trial, scores: dict[str, float], complaint: str | None) -> None:
+        run = self._run_of(trial)
+        self.scores[run.folder.name] = scores
+        self.refusals.record(trial, complaint and complaint.replace(run.folder.name, "TRIAL"))
+        if scores and self.sweep.metric not in scores:
+            log.warning(f"{run.folder} has no {self.sweep.metric}; it has {', '.join(scores)}")
+
+    def _save(self) -> None:
+        """A sweep in which no trial began leaves nothing behind."""
+        if self.folder.is_dir():
+            named = ((trial, self.sweep.name(trial)) for trial in self.sweep.trials)
+            trials = [{"trial": t, "run": n, "scores": self.scores[n]} for t, n in named if n in self.scores]
+            record = {"metric": self.sweep.metric, "trials": trials, "configs": self.configs}
+            write_json(self.folder / _RECORD, record)
+
+    def _run_of(self, trial: Trial) -> Run:
+        return Run(self.folder / self.sweep.name(trial))
+
+
+def _has_begun(run: Run) -> bool:
+    return (run.folder / "run.json").exists()
 
 
 def _scores(run: Run, tested: bool) -> dict[str, float]:
-    results = run.folder / "metrics.json"
-    if not (run.folder / "run.json").exists() or (tested and not results.exists()):
+    """The kept model's validation scores and any test scores, or none if the trial is unfinished."""
+    if not (_has_begun(run) and (scores := run.facts.get("result"))):
         return {}
-    test = read_json(results) if results.exists() else {}
-    return run.facts.get("result", {}) | {
-        f"test/{name}": v for name, v in test.items() if isinstance(v, float)
-    }
+    try:
+        scores |= {f"test/{name}": value for name, value in run.results().items() if isinstance(value, float)}
+    except InputError:  # it is untested, or has been trained further since
+        if tested:
+            return {}
+    return {name: value for name, value in scores.items() if math.isfinite(value)}
 
 
-def _table(sweep: Sweep, outcomes: list[Outcome]) -> str:
-    def rank(outcome: Outcome) -> float:
-        value = outcome.scores.get(sweep.metric)
-        return float("inf") if value is None else -value if sweep.maximize else value
-
-    rows = [
-        [
-            *(str(outcome.trial[name]) for name in sweep.varied),
-            f"{outcome.scores[sweep.metric]:.2f}" if sweep.metric in outcome.scores else "failed",
-        ]
-        for outcome in sorted(outcomes, key=rank)
-    ]
-    return markdown([*sweep.varied, sweep.metric], rows)
+def _config_digest(arguments: Sequence[str]) -> str:
+    """Of the settings in the config files that the arguments name."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    settings = []
+    for name in (value for option, value in pairwise(words) if option in ("--config", "-c")):
+        with suppress(InputError, OSError):  # the trial will say what is wrong with it
+            settings.append(read_yaml(find_config(name)))
+    return _digest(repr(settings))[:16]
 
 
-def _heat_map(sweep: Sweep, outcomes: list[Outcome]) -> str:
-    """Darker is better."""
-    axes = []
-    for name in sweep.varied:
-        values = [outcome.trial[name] for outcome in outcomes]
-        values = sorted(values) if all(isinstance(value, int | float) for value in values) else values
-        axes.append(list(dict.fromkeys(label(name, value) for value in values)))
-    cells = {
-        tuple(label(name, outcome.trial[name]) for name in sweep.varied): outcome.scores[sweep.metric]
-        for outcome in outcomes
-        if sweep.metric in outcome.scores
-    }
-    worst, best = sorted([min(cells.values()), max(cells.values())], reverse=not sweep.maximize)
-    grid = [[cells.get((row, column)) for column in axes[1]] for row in axes[0]]
-    shades = [[None if v is None else (v - worst) / (best - worst or 1) for v in row] for row in grid]
-    return heat_map(
-        axes[0], axes[1], shades, [["" if v is None else f"{v:.2f}" for v in row] for row in grid]
-    )
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -2,23 +2,43 @@
 
 import re
 from collections.abc import Sequence
+from statistics import fmean, stdev
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
-_LATEX |= {"Δ": r"$\Delta$", "<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}"}
-_LATEX |= {char: f"\\{char}" for char in "&%$#_{}"}
+from tabulate import tabulate
+
+Spread = dict[str, float | None]
+
+_MARKDOWN = re.compile(r"[\\|<>*`&~$]|\](?=[(\[])|(?<![^\W_])_|_(?![^\W_])")
+# tabulate's own rules leave out "|", and "[" or "*", which a row's "\\" would take as its argument.
+_LATEX = str.maketrans(
+    {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"±": r"$\pm$", "Δ": r"$\Delta$"}
+    | {char: f"${char}$" for char in "<>|"}
+    | {char: f"{{{char}}}" for char in "[]*"}
+    | {char: f"\\{char}" for char in "&%$#_{}"}
+)
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    risky = r"[\\|<>*`&]|\](?=[(\[])|(?<![^\W_])_|_(?![^\W_])"
-    cells = [[re.sub(risky, r"\\\g<0>", " ".join(cell.split())) for cell in row] for row in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+    cells = [[_MARKDOWN.sub(r"\\\g<0>", printable(cell)) for cell in row] for row in (header, *rows)]
+    return tabulate(cells[1:], cells[0], "github", disable_numparse=True)
 
 
 def latex(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in (header, *rows)
-    ]
-    opening = r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}"
-    return "\n".join([opening, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}"])
+    cells = [[printable(cell).translate(_LATEX) for cell in row] for row in (header, *rows)]
+    alignment = ["left", *["right"] * (len(header) - 1)]
+    return tabulate(cells[1:], cells[0], "latex_raw", disable_numparse=True, colalign=alignment)
+
+
+def printable(text: str) -> str:
+    """One line, without the control characters that a terminal obeys and XML forbids."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", " ".join(text.split()))
+
+
+def spread(values: Sequence[float]) -> Spread:
+    """A score over seeds. One seed has no deviation."""
+    return {"mean": fmean(values), "deviation": stdev(values) if len(values) > 1 else None}
+
+
+def format_spread(score: Spread) -> str:
+    return f"{score['mean']:.2f}" + ("" if score["deviation"] is None else f" ± {score['deviation']:.2f}")
