@@ -1,72 +1,82 @@
-"""Comparing tested runs: means over seeds, and intervals against a baseline."""
+"""Comparing systems: means over seeds, and intervals against a baseline."""
 
-import json
-import re
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
-from qglight.errors import InputError, require
-from qglight.io.files import read_json, read_lines, read_yaml
+import numpy as np
+
+from qglight.errors import require
 from qglight.metrics import diagnostics, scoring
 from qglight.metrics.significance import TESTED, paired_bootstrap, paragraph_sums
-from qglight.training.run import Run
+from qglight.studies.entries import Entry, read_entries
+from qglight.studies.systems import distinct, find_system, one_for_each_seed, systems_of
+from qglight.studies.tables import format_spread, spread
+
+log = logging.getLogger(__name__)
 
 _LABELS = scoring.LABELS | diagnostics.LABELS
-_COLUMNS = ("bleu4", "rouge_l", "meteor", "length_ratio", *diagnostics.LABELS)
-_NOT_THE_RECIPE = ("seed_everything", "wandb", "test", "checkpoint_seconds")
+_USUAL_COLUMNS = ("bleu4", "rouge_l", "meteor", "length_ratio", *diagnostics.LABELS)
+_FEW_PARAGRAPHS = 30
 
 
-def compare(folders: Sequence[Path], baseline: str | None = None) -> dict[str, Any]:
-    """Runs that differ only in their seed are one system. The baseline is a system's name or one of its runs."""
-    runs = list({run.folder.resolve(): run for folder in folders for run in _runs_in(folder)}.values())
-    results = {run: _results(run) for run in runs}
-    first = results[runs[0]]
-    for run, result in results.items():
-        pair = f"{runs[0].folder} and {run.folder}"
-        require(
-            result["test_rows"] == first["test_rows"],
-            f"{pair} were scored on different rows: test them again",
-        )
-        signatures = f"{first['signature']} and {result['signature']}"
-        require(
-            result["signature"] == first["signature"],
-            f"{pair} were scored by different protocols: {signatures}",
-        )
-
-    systems = _systems(results)
-    base = _find(baseline, systems)
-    protocol: Any = "grouped" if "protocol:grouped" in first["signature"] else "single"
-    sums = {
-        name: [paragraph_sums(_predictions(run), protocol) for run in group]
-        for name, group in systems.items()
-    }
-    return {
-        "signature": first["signature"],
-        "baseline": base,
-        "systems": {
-            name: {
-                "runs": {run.folder.name: {key: results[run][key] for key in _LABELS} for run in group},
-                "scores": {key: _spread([results[run][key] for run in group]) for key in _LABELS},
-                "against_baseline": paired_bootstrap(sums[name], sums[base]) if name != base else None,
-            }
-            for name, group in systems.items()
-        },
-    }
+def choose_columns(text: str) -> list[str]:
+    """The keys of scores that are given, with commas between, by key or by heading."""
+    keys = {name.lower(): key for key, label in _LABELS.items() for name in (key, label)}
+    names = [name.strip() for name in text.split(",") if name.strip()] or [text]
+    for name in names:
+        require(name.lower() in keys, f"there is no column {name!r}: choose from {', '.join(_LABELS)}")
+    return list(dict.fromkeys(keys[name.lower()] for name in names))
 
 
-def format_comparison(comparison: dict[str, Any], table: Callable[[list[str], list[list[str]]], str]) -> str:
+def compare(
+    paths: Sequence[Path],
+    baseline: str | None = None,
+    *,
+    references: str | None = None,
+    protocol: scoring.Protocol | None = None,
+    columns: Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """The baseline is a system's name or one of its paths, and by default the first system."""
+    entries = read_entries(paths, references, protocol, "meteor" in columns if columns else None)
+    _require_measured(entries, columns)
+    systems = systems_of(entries)
+    base = next(iter(systems)) if baseline is None else find_system(baseline, systems)
+    systems = {name: one_for_each_seed(group) for name, group in systems.items()}
+    sums = {name: list(map(_sums, group)) for name, group in systems.items()}
+    if len(systems) > 1:
+        _warn_of_weak_intervals(entries[0], len(sums[base][0]))
+
+    keys, compared = list(columns or _LABELS), {}
+    for name, group in systems.items():
+        runs = distinct([entry.path.absolute().name for entry in group], [entry.path for entry in group])
+        scores = [{key: entry.results.get(key) for key in keys} for entry in group]
+        by_key = {key: [each[key] for each in scores] for key in keys}
+        found = paired_bootstrap(sums[name], sums[base]) if name != base else None
+        compared[name] = {
+            "runs": dict(zip(runs, scores, strict=True)),
+            "scores": {key: None if None in values else spread(values) for key, values in by_key.items()},
+            "against_baseline": found and {key: found[key] for key in keys if key in found},
+        }
+    return {"signature": entries[0].results["signature"], "baseline": base, "systems": compared}
+
+
+def format_comparison(
+    comparison: dict[str, Any],
+    table: Callable[[list[str], list[list[str]]], str],
+    columns: Sequence[str] | None = None,
+) -> str:
     """Two tables: each system's mean ± standard deviation, and its difference from the baseline."""
     systems = comparison["systems"]
-    columns = [key for key in _COLUMNS if any(system["scores"][key] for system in systems.values())]
-    tested = [key for key in TESTED if key in columns]
+    columns = columns or [key for key in _USUAL_COLUMNS if any(s["scores"][key] for s in systems.values())]
+    tested = [key for key in columns if key in TESTED]
     scores = [
-        [name, str(len(s["runs"])), *(_cell(s["scores"][key]) for key in columns)]
+        [name, str(len(s["runs"])), *(format_spread(v) if (v := s["scores"][key]) else "" for key in columns)]
         for name, s in systems.items()
     ]
     intervals = [
-        [name, *("{difference:+.2f} [{low:+.2f}, {high:+.2f}]".format(**found[key]) for key in tested)]
+        [name, *(_interval(found[key]) for key in tested)]
         for name, system in systems.items()
         if (found := system["against_baseline"])
     ]
@@ -77,61 +87,36 @@ def format_comparison(comparison: dict[str, Any], table: Callable[[list[str], li
     return "\n\n".join(tables)
 
 
-def _runs_in(folder: Path) -> list[Run]:
-    """A run folder, or a sweep's folder of them."""
-    trials = (
-        [] if (folder / "run.json").exists() else sorted(file.parent for file in folder.glob("*/run.json"))
-    )
-    return [Run.open(trial) for trial in trials or [folder]]
-
-
-def _results(run: Run) -> dict[str, Any]:
-    path = run.folder / "metrics.json"
-    require(path.is_file(), f"{run.folder} has not been tested: run `qglight test --run {run.folder}`")
-    return read_json(path)
-
-
-def _predictions(run: Run) -> list[dict[str, str]]:
-    return [json.loads(line) for line in read_lines(run.folder / "predictions.jsonl")]
-
-
-def _systems(results: dict[Run, dict[str, Any]]) -> dict[str, list[Run]]:
-    recipes: dict[str, list[Run]] = {}
-    for run, result in results.items():
-        config = {key: value for key, value in read_yaml(run.config).items() if key not in _NOT_THE_RECIPE}
-        recipe = json.dumps([config, run.facts["data"], result["decoding"]], sort_keys=True)
-        recipes.setdefault(recipe, []).append(run)
-    systems: dict[str, list[Run]] = {}
-    for group in recipes.values():
-        folder = group[0].folder.resolve()
-        name = (
-            re.sub(r"-[0-9a-f]{4}$", "", folder.name)
-            if (folder.parent / "sweep.json").exists()
-            else folder.name
-        )
-        name = re.sub(r"[,_-]?seed[=_-]?\d+", "", name).strip(",_-") or name
-        systems[str(group[0].folder) if name in systems else name] = group
-    return systems
-
-
-def _find(baseline: str | None, systems: dict[str, list[Run]]) -> str:
-    for name, group in systems.items():
-        if baseline in (None, name) or any(
-            run.folder.resolve() == Path(str(baseline)).resolve() for run in group
-        ):
-            return name
-    raise InputError(
-        f"the baseline {baseline!r} is none of the runs compared, nor one of: {', '.join(systems)}"
+def _require_measured(entries: Sequence[Entry], columns: Sequence[str] | None) -> None:
+    for key in columns or ():
+        require(any(e.results.get(key) is not None for e in entries), f"none of these was scored for {key}")
+    verifiers = {entry.results.get("verifier") for entry in entries} - {None}
+    require(
+        len(verifiers) < 2 or "round_trip" not in (columns or _LABELS),
+        "the round trips were checked by different models: test again with one, or choose other --columns",
     )
 
 
-def _spread(values: list[Any]) -> dict[str, float | None] | None:
-    if None in values:
-        return None
-    return {"mean": fmean(values), "deviation": stdev(values) if len(values) > 1 else None}
+def _sums(entry: Entry) -> np.ndarray:
+    """A row whose paragraph is not known is a paragraph by itself."""
+    rows = [
+        {
+            "paragraph": row.paragraph or number,
+            "source": row.source or "",
+            "prediction": row.prediction,
+            "reference": row.references,
+        }
+        for number, row in enumerate(entry.rows)
+    ]
+    return paragraph_sums(rows, entry.protocol)
 
 
-def _cell(spread: dict[str, float | None] | None) -> str:
-    if spread is None:
-        return ""
-    return f"{spread['mean']:.2f}" + ("" if spread["deviation"] is None else f" ± {spread['deviation']:.2f}")
+def _warn_of_weak_intervals(entry: Entry, paragraphs: int) -> None:
+    if not any(row.paragraph for row in entry.rows):
+        log.warning("The references have no `context`, so the intervals take every row to be independent.")
+    if paragraphs < _FEW_PARAGRAPHS:
+        log.warning(f"Too few test paragraphs for intervals to be trusted: {paragraphs}.")
+
+
+def _interval(found: dict[str, float]) -> str:
+    return ("{difference:+.2f}" + " [{low:+.2f}, {high:+.2f}]" * ("low" in found)).format(**found)

@@ -1,0 +1,97 @@
+"""Which entries are one system, and what it is called."""
+
+import json
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qglight.errors import InputError, require
+from qglight.io.files import read_yaml
+from qglight.studies.entries import Entry
+from qglight.studies.trials import SEED
+
+log = logging.getLogger(__name__)
+
+Systems = dict[str, list[Entry]]
+
+# Settings that leave the model as it is. The rows count by their fingerprints, wherever their files lie.
+_NOT_THE_RECIPE = {
+    *(SEED, "wandb", "test", "checkpoint_seconds"),
+    *(
+        f"trainer.{name}"
+        for name in ("logger", "log_every_n_steps", "enable_progress_bar", "default_root_dir")
+    ),
+    *(f"data.{split}{end}" for split in ("train", "val", "test") for end in ("", "_titles")),
+    "data.cache_dir",
+}
+
+
+def systems_of(entries: Sequence[Entry]) -> Systems:
+    """Runs that differ only in their seed are one system. Any other entry is a system by itself."""
+    recipes: dict[str, list[Entry]] = {}
+    for entry in entries:
+        recipes.setdefault(_recipe(entry), []).append(entry)
+    groups = list(recipes.values())
+    names = distinct([_name(group[0]) for group in groups], [group[0].path for group in groups])
+    return dict(zip(names, groups, strict=True))
+
+
+def one_for_each_seed(group: Sequence[Entry]) -> list[Entry]:
+    """A copy or a rerun is no new evidence, and would shrink the deviation."""
+    seeds: dict[Any, Entry] = {}
+    for entry in group:
+        seed = read_yaml(entry.run.config).get(SEED) if entry.run else None
+        if (first := seeds.setdefault(seed, entry)) is not entry:
+            pair = f"{first.path} and {entry.path} have one recipe and one seed"
+            require(
+                entry.rows == first.rows,
+                f"{pair}, but other predictions. Leave one out, or give its predictions.jsonl as another system",
+            )
+            log.warning(f"{pair}, so they count as one run.")
+    return list(seeds.values())
+
+
+def find_system(name: str, systems: Systems) -> str:
+    """By its name, or by the path of one of its entries."""
+    path = Path(name).expanduser().resolve()
+    found = [key for key, group in systems.items() if any(entry.path.resolve() == path for entry in group)]
+    if name not in systems and not found:
+        raise InputError(
+            f"the baseline {name!r} is none of the runs compared, nor one of: {', '.join(systems)}"
+        )
+    return name if name in systems else found[0]
+
+
+def distinct(names: Sequence[str], paths: Sequence[Path]) -> list[str]:
+    """Paths take the place of names that clash."""
+    counts = Counter(names)
+    names = [name if counts[name] == 1 else str(path) for name, path in zip(names, paths, strict=True)]
+    return names if len(set(names)) == len(names) else list(map(str, paths))
+
+
+def _recipe(entry: Entry) -> str:
+    if not entry.run:
+        return str(entry.path)
+    facts = entry.run.facts
+    settings = _recipe_settings(read_yaml(entry.run.config))
+    return json.dumps([settings, facts["data"], "result" in facts, entry.results["decoding"]], sort_keys=True)
+
+
+def _recipe_settings(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A setting that is null is the same as one that did not exist yet."""
+    return {
+        str(key): _recipe_settings(value, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if value is not None and f"{prefix}{key}" not in _NOT_THE_RECIPE
+    }
+
+
+def _name(entry: Entry) -> str:
+    path = entry.path.resolve()
+    if not entry.run:
+        return path.name if path.is_dir() else Path(entry.path.name.removesuffix(".gz")).stem
+    name = re.sub(r"-[0-9a-f]{4}$", "", path.name) if (path.parent / "sweep.json").exists() else path.name
+    return re.sub(r"[,_-]?seed[=_-]?\d+", "", name).strip(",_-") or name
