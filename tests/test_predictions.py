@@ -53,6 +53,15 @@ def test_rows_are_joined_by_id_or_else_in_order(references):
 def test_ids_under_another_name_join_too():
     predictions = ("p.jsonl", lines({"qid": 7, "prediction": A}, {"qid": 8, "prediction": B}))
     assert pairs(predictions, ("r.csv", f"QID,question\n8,{B}\n7,{A}")) == [(A, A), (B, B)]
+    assert pairs(predictions, ("r.csv", f"index,id,question\n0,8,{B}\n1,7,{A}")) == [(A, A), (B, B)]
+    assert [row.id for row in read_predictions("p.jsonl", "r.csv")] == ["7", "8"]
+    with pytest.raises(InputError, match="the ids differ"):
+        pairs(predictions, ("r.csv", f"id,question\n8,{B}\n9,{A}"))
+
+
+def test_row_numbers_from_generate_are_no_obstacle_to_pairing_in_order():
+    predictions = ("p.csv", f"id,prediction\n1,{A}\n2,{B}")
+    assert pairs(predictions, ("r.csv", f"qid,question\nx,{A}\ny,{B}")) == [(A, A), (B, B)]
 
 
 @pytest.mark.parametrize(
@@ -104,6 +113,18 @@ def test_the_prediction_is_never_the_question_beside_it():
 def test_what_is_ambiguous_is_refused(predictions, references, message):
     with pytest.raises(InputError, match=message):
         pairs(predictions, references)
+
+
+def test_a_mapping_for_one_file_leaves_the_other_alone():
+    predictions = ("p.csv", f"row,question,system\na,{A},ours\nb,{B},ours")
+    names = {"id": "row", "prediction": "question"}
+    assert pairs(predictions, ("r.jsonl", lines(*QAS)), names=names) == [(A, A), (B, B)]
+    with pytest.raises(InputError, match="no reference column is named 'gold'"):
+        pairs(predictions, REFERENCES, names={"reference": "gold"})
+
+
+def test_sources_that_nobody_asked_for_are_no_obstacle():
+    assert pairs(("p.jsonl", lines({"prediction": A, "context": ["x", "y"]})), ("r", A)) == [(A, A)]
 
 
 def test_a_prediction_in_our_csv_has_no_escape():

@@ -47,6 +47,8 @@ FILES = {
     "titled.csv": f"Ships, spring term\n\n{HEADER}\n\n{LINE}\n",
     "names.csv": f" Context ,ANSWER, Question,Answer Start,notes\n{LINE},17.0,x",
     "spaces.csv": f'context, answer, question\n"{CONTEXT}", "1628" , {QUESTION} '.replace('"1628" ', "1628 "),
+    "from-r.csv": f"{HEADER},answer_start\n{LINE},NA",
+    "wide-digits.csv": f"{HEADER},answer_start\n{LINE},１７",
     "tabs.tsv": f"context\tanswer\tquestion\n{CONTEXT}\t1628\t{QUESTION}\n",
 }
 

@@ -53,6 +53,7 @@ def test_bleu_by_hand():
 
 def test_text_is_lower_cased_and_treebank_tokenised():
     assert tokenize("Didn't Noël’s Ariane-5 cost $3.50?") == "did n't noël 's ariane-5 cost $ 3.50 ?"
+    assert tokenize("Didn't\xa0Bo's\tboat sink?") == "did n't bo 's boat sink ?"
 
 
 def test_misaligned_files_are_refused_with_both_counts(cli):

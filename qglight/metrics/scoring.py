@@ -39,7 +39,7 @@ _FILE_NAME = re.compile(
 
 def tokenize(text: str) -> str:
     """Lower case and Penn Treebank tokens, with curly quotation marks read as straight ones."""
-    return " ".join(_TREEBANK.tokenize(key(text)))
+    return " ".join(_TREEBANK.tokenize(" ".join(key(text).split())))
 
 
 def items_of(

@@ -21,6 +21,7 @@ def generate_file(
 ) -> Tally:
     """Write one row for each row of `source`, to standard output if there is no `output`."""
     if output:
+        output = output.expanduser()
         require(
             output.suffix.lower() in (".jsonl", ".csv"),
             f"--output must end in .jsonl or .csv, not {output.name}",

@@ -172,11 +172,11 @@ def _text(value: Any, name: str, limit: int = MAX_CONTEXT_CHARACTERS) -> str:
 
 
 def _offset(value: Any) -> int | None:
-    """Spreadsheets write 12 as 12.0, and some tools write -1 for an offset that they do not know."""
+    """Spreadsheets write 12 as 12.0, and other tools write -1, NA or the like for an unknown offset."""
     text = _text(value, "answer_start").strip()
-    if not text or re.fullmatch(r"-1(\.0*)?", text):
+    if not text or re.fullmatch(r"-1(\.0*)?|#?n/?a|nan|none|null", text, re.IGNORECASE):
         return None
-    if match := re.fullmatch(r"\+?([0-9]{1,12})(?:[.,]0{1,2})?", text):
+    if match := re.fullmatch(r"\+?(\d{1,12})(?:[.,]0{1,2})?", text):
         return int(match[1])
     raise InputError("answer_start is not a whole number of characters")
 
