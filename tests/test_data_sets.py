@@ -68,3 +68,15 @@ def test_a_hub_set_is_asked_for_by_revision_and_its_csv_stays_text(monkeypatch, 
     assert answers("some/set@v1") == answers("some/set@v2") == answers("some/set") == ["007", "1990", "N/A"]
     names, revisions, caches = zip(*asked, strict=True)
     assert set(names) == {"some/set"} and revisions == ("v1", "v2", None) and len(set(caches)) == 3
+
+
+def test_offline_the_cached_copy_is_read_but_never_for_another_revision(monkeypatch, tmp_path):
+    Path("set").mkdir()
+    table = pyarrow.Table.from_pylist([{"context": "Ann ran.", "answer": "Ann"}])
+    pyarrow.parquet.write_table(table, "set/train.parquet")
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    assert answers("set") == ["Ann"]
+    Path("cache/set").rename("cache/some___set")
+    assert answers("some/set") == ["Ann"]
+    with pytest.raises(InputError, match="no usable copy is cached"):
+        answers("some/set@v1")

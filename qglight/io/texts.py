@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qglight.errors import InputError, require
+from qglight.errors import InputError
 from qglight.io import corpora, formats
 from qglight.io.files import read_lines, without_blank_end
 from qglight.io.reader import SAMPLE, hub_set, raw_records
