@@ -16,8 +16,10 @@ def choose_device(name: str | None = None) -> torch.device:
     if name is None:
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
+        probe = torch.zeros(1, device=name)
+        probe.item()  # "meta" makes tensors, but computes nothing
+        return probe.device
+    except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from error
 
 

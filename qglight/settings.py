@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, get_type_hints
 
@@ -21,11 +22,11 @@ def from_json(kind: type[T], stored: Any, name: str = "") -> T:
         fault = error.errors()[0]
         if fault["type"] == "value_error":
             raise InputError(str(fault["ctx"]["error"])) from error
-        where = ".".join(str(part) for part in (name or kind.__name__, *fault["loc"]))
+        where = " ".join(".".join(str(part) for part in (name or kind.__name__, *fault["loc"])).split())
         if fault["type"] == "missing":
             raise InputError(f"{where} is missing") from error
         cause = "no such setting" if fault["type"] == "unexpected_keyword_argument" else fault["msg"]
-        raise InputError(f"{where!r:.80} is {fault['input']!r:.60}: {cause}") from error
+        raise InputError(f"{where:.80} is {fault['input']!r:.60}: {cause}") from error
 
 
 def to_json(settings: Any) -> Any:
@@ -98,5 +99,6 @@ def _hints(cls: type) -> dict[str, Any]:
     hints: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         if inspect.isfunction(initialise := vars(base).get("__init__")):
-            hints |= get_type_hints(initialise)
+            with suppress(NameError):  # a type that is imported only for checkers
+                hints |= get_type_hints(initialise)
     return hints

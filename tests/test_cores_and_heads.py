@@ -1,10 +1,13 @@
 """What must hold for every core with every head."""
 
+import json
+import shutil
 from dataclasses import replace
 
 import pytest
 import torch
 from helpers import example, invented, paired, sample_examples
+from small_cores import documented, tiny_t5
 
 from qglight.cores.base import Negatives
 from qglight.cores.pretrained.core import Pretrained
@@ -13,8 +16,8 @@ from qglight.cores.recurrent.settings import Architecture, Decoder, Encoder, Out
 from qglight.hardware import has_bf16
 from qglight.heads import AnswerPosition, CopiedWords, QuestionWord, SemanticMatching
 from qglight.heads.base import installed_heads
-from qglight.models.folder import SavedModel, load_model, save_model
-from qglight.search import Decoding
+from qglight.models.folder import SavedModel, describe_core, load_model, rebuild_core, save_model
+from qglight.search import Decoding, beam_search
 from qglight.text.annotate import Window
 
 SMALL = Architecture(
@@ -79,10 +82,20 @@ def build(blueprint, examples=EXAMPLES, heads=HEADS):
     return Joint(blueprint.build(examples), {name: head() for name, head in heads.items()})
 
 
-@pytest.fixture(params=[*RECURRENT, "bart", pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
+QUICK = [*RECURRENT, "documented", "bart", "t5"]
+NORMALISED = [name for name in QUICK if name != "nqg"]
+
+
+@pytest.fixture(params=[*QUICK, pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
 def model(request):
-    name = request.getfixturevalue("tiny_bart") if request.param == "bart" else request.param
-    return build(RECURRENT.get(name) or Pretrained(name))
+    name = request.param
+    if name in RECURRENT:
+        return build(RECURRENT[name])
+    if name == "documented":
+        return build(documented().Small(size=16, words=60))
+    if name == "bart":
+        name = shutil.copytree(request.getfixturevalue("tiny_bart"), "base")
+    return build(Pretrained(tiny_t5("base") if name == "t5" else name))
 
 
 def test_every_shipped_head_is_covered_here():
@@ -141,6 +154,114 @@ def test_save_and_load_agree(model, tmp_path):
     assert (loaded.source, loaded.decoding) == (Window(before=3), SEARCH)
 
 
+def test_a_description_and_the_weights_are_the_whole_core(model):
+    core = model.core.eval()
+    description = json.loads(json.dumps(describe_core(core)))
+    shutil.rmtree("base", ignore_errors=True)
+    rebuilt = rebuild_core(description)
+    rebuilt.load_state_dict(core.state_dict())
+    assert (
+        type(rebuilt) is type(core)
+        and rebuilt.training
+        and describe_core(rebuilt)["core"] == description["core"]
+    )
+    assert [name for name, _ in rebuilt.named_parameters()] == [name for name, _ in core.named_parameters()]
+    assert torch.equal(rebuilt.eval()(rebuilt.batch(EXAMPLES)).loss, core(core.batch(EXAMPLES)).loss)
+
+
+@pytest.mark.parametrize("model", NORMALISED, indirect=True)
+def test_log_probs_are_distributions_that_give_the_loss_and_its_gradient(model):
+    """In training mode, so they must come from the loss's own dropout."""
+    for module in model.core.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.2
+    record = model.core(model.core.batch([*EXAMPLES[:3], LONG]))
+    real = record.question_mask
+    assert record.log_probs.isfinite().all()
+    torch.testing.assert_close(record.log_probs[real].exp().sum(dim=1), torch.ones(int(real.sum())))
+    loss = -(record.log_probs.gather(2, record.targets[..., None])[..., 0] * real).sum(dim=1)
+    torch.testing.assert_close(loss, record.loss)
+    ours, theirs = (
+        torch.autograd.grad(
+            x.mean(), list(model.core.parameters()), retain_graph=True, materialize_grads=True
+        )
+        for x in (loss, record.loss)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
+@torch.no_grad()
+def test_log_probs_are_those_of_the_search(model):
+    core = model.core.eval()
+    batch = core.batch(EXAMPLES[:3])
+    record, stepper = core(batch), core.start(batch)
+    tokens = stepper.first
+    for step in range(int(record.question_mask.sum(dim=1).min())):
+        searched = stepper.step(tokens)[:, 0]
+        allowed = searched > -80  # search bans special tokens, and floors those that cannot be
+        torch.testing.assert_close(
+            record.log_probs[:, step][allowed], searched[allowed], atol=1e-4, rtol=1e-4
+        )
+        assert allowed.float().mean() > 0.5
+        tokens = record.targets[:, step, None]
+
+
+def test_attention_is_that_of_the_search(model):
+    core = model.core.eval()
+    batch = core.batch(EXAMPLES[:1])
+    written = beam_search(core.start(batch), SEARCH)[0][0].tokens
+    record = core(replace(batch, tensors=batch.tensors._replace(targets=torch.tensor([written]))))
+    traced = torch.tensor(core.trace(EXAMPLES[0], SEARCH).attention)
+    torch.testing.assert_close(record.attention[0, :, record.source.mask[0]], traced)
+
+
+@pytest.mark.parametrize("bf16", [False, True])
+@pytest.mark.parametrize("model", QUICK, indirect=True)
+def test_all_that_a_head_can_ask_for_carries_gradients(model, bf16, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))
+    core, modes = model.core, [module.training for module in model.modules()]
+    others = [EXAMPLES[0].with_answer(range(1)), EXAMPLES[1].with_question("Who is Xqzv?"), LONG]
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        record = core(core.batch([EXAMPLES[0], LONG]))
+        real, attention, log_probs = record.question_mask, record.attention, record.log_probs
+        losses = {
+            "coverage": torch.minimum(attention, attention.cumsum(dim=1) - attention)[real].sum(),
+            "entropy": -(log_probs.exp() * log_probs)[real].sum(),
+            "again": (record.rerun().log_probs.exp() * log_probs)[real].sum(),
+            "others": record.rerun(others).loss.sum(),
+        }
+    assert attention.dtype == log_probs.dtype == torch.float32
+    assert modes == [module.training for module in model.modules()]
+    on_source = (attention * record.source.mask[:, None]).sum(dim=2)[real]
+    torch.testing.assert_close(on_source, torch.ones_like(on_source))
+    for name, loss in losses.items():
+        gradients = torch.autograd.grad(
+            loss, list(core.parameters()), retain_graph=True, materialize_grads=True
+        )
+        assert all(g.isfinite().all() for g in gradients) and any(g.any() for g in gradients), name
+
+
+@pytest.mark.parametrize("model", ["bart", "documented"], indirect=True)
+def test_a_rerun_has_fresh_dropout_and_other_rows_are_as_in_a_batch_of_their_own(model):
+    core = model.core
+    record = core(core.batch(EXAMPLES[:2]))
+    assert not torch.equal(record.loss, record.rerun().loss)
+    core.eval()
+    assert torch.equal(record.rerun(iter(EXAMPLES[3:])).loss, core(core.batch(EXAMPLES[3:])).loss)
+
+
+@pytest.mark.parametrize("model", [*RECURRENT, "bart", "t5"], indirect=True)
+def test_what_no_head_asks_for_is_not_computed_and_the_rest_once(model):
+    core, passes = model.core, []
+    for name, module in core.named_modules():
+        if name.endswith(("encoder", "decoder")):
+            module.register_forward_hook(lambda *_, name=name: passes.append(name[-7:]))
+    with torch.profiler.profile() as profile:
+        record = core(core.batch(EXAMPLES[:2]))
+    assert passes == ["encoder", "decoder"] and "aten::scatter_add" not in {e.name for e in profile.events()}
+    assert record.log_probs is record.log_probs and record.attention is record.attention
+
+
 def test_the_encoding_marks_the_answer_and_the_unmarked_one_does_not(model):
     text = EXAMPLES[1].text
     rows = [example(text, "forager", "Who?"), example(text, "waggle dance", "Who?")]
@@ -153,7 +274,7 @@ def test_the_encoding_marks_the_answer_and_the_unmarked_one_does_not(model):
     torch.testing.assert_close(*record.unmarked.sentence)
 
 
-@pytest.mark.parametrize("model", [*RECURRENT, "bart"], indirect=True)
+@pytest.mark.parametrize("model", QUICK, indirect=True)
 def test_bf16_stays_finite_on_very_unequal_rows(model, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))  # else oneDNN has no such LSTM
     rows = [

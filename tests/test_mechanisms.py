@@ -1,6 +1,7 @@
 """Each mechanism against a calculation by hand, or against the plain computation that it replaces."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -8,8 +9,8 @@ from helpers import example, paired, sample_examples
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from qglight.cores.base import MASKED, Sizes
-from qglight.cores.layers import AdditiveAttention, BiRNN, GatedFusion
+from qglight.cores.base import MASKED, Encoding, Sizes
+from qglight.cores.layers import AdditiveAttention, BiRNN, GatedFusion, spread
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.decoders import ContextFeeding, Memory, Steps
@@ -17,7 +18,7 @@ from qglight.cores.recurrent.encoder import GatedSelfAttention
 from qglight.cores.recurrent.outputs import OUTPUTS
 from qglight.cores.recurrent.settings import Architecture, Decoder, Output, Words
 from qglight.cores.recurrent.vocabulary import Vocabulary
-from qglight.heads import SemanticMatching
+from qglight.heads import AnswerPosition, SemanticMatching
 from qglight.heads.copied_words import _copied
 from qglight.heads.semantic_matching import Classifier
 from qglight.training.schedule import Optimization
@@ -127,6 +128,19 @@ def in_training(layer):
     ]
 
 
+@pytest.mark.parametrize("kind", OUTPUTS)
+def test_heads_see_the_probabilities_that_search_does(kind):
+    layer = output(kind)
+    log_probs = layer.loss(STEPS, MEMORY, TABLE, torch.tensor([[WHAT]]))[1]()
+    assert log_probs[0, 0, [WHAT, SHIP, VASA]].exp().tolist() == pytest.approx(in_search(layer))
+    assert log_probs[0, 0, VASA + 1] <= MASKED / 2  # the second Vasa counts under the first
+
+
+def test_a_copy_too_unlikely_for_fp32_keeps_its_log_probability():
+    logs = spread(torch.tensor([[-200.0, -200.0, 0.0]]), torch.tensor([[2, 2, 0]]), 3)
+    assert logs[0].tolist() == pytest.approx([0, MASKED, -200 + LN2])
+
+
 def test_the_pointer_sums_both_routes_and_all_positions():
     layer = output("pointer", gate__bias=[LN3])  # g = 3/4
     expected = [1 / 24, 1 / 24 + 3 / 24, 15 / 24]
@@ -179,6 +193,58 @@ def test_matching_adds_the_losses_of_two_classifiers():
     fill(head, other_question__linear__bias=[LN3])
     batch = paired(core, rows)
     assert head(core(batch), batch).loss.item() == pytest.approx((math.log(4 / 3) + math.log(4)) / 2 + LN2)
+
+
+class Scaled(nn.Module):
+    """Stands in for a BiLSTM, which has a test of its own."""
+
+    def __init__(self, factor):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, states, mask):
+        return self.factor * states
+
+
+def test_answer_position_by_hand():
+    """One unit is used. The source is (0, 1) and the question (0, 2), each followed by padding."""
+    head, one = AnswerPosition(size=2), [[1.0, 0], [0, 0]]
+    head.build(Sizes(1, 1, 1))
+    # Scores are c·tanh(query + key): both ways, a query of 0 puts 3/4 on the second key.
+    to_question, to_source = LN3 / math.tanh(2), LN3 / math.tanh(1)
+    attention = {
+        f"{name}__{part}__weight": weight
+        for name, scale in (("to_question", to_question), ("to_source", to_source))
+        for part, weight in (("query", one), ("keys", one), ("score", [[scale, 0]]))
+    }
+    fill(
+        head,
+        source__weight=[[1.0], [0]],
+        question__weight=[[1.0], [0]],
+        merge__0__weight=[[0.5, 0, -0.25, 0, 0.125, 0], [0] * 6],
+        merge__2__weight=one,
+        first__weight=[[1.0, 0, 1, 0]],
+        last__weight=[[-1.0, 0, 1, 0]],
+        **attention,
+    )
+    head.first_model, head.last_model = Scaled(2), Scaled(3)
+    mask = torch.tensor([[True, True, False]] * 2)
+    source = Encoding(torch.tensor([[[0.0], [1], [9]]] * 2), mask, None, torch.tensor([[0, 1], [1, 1]]), None)
+    record = SimpleNamespace(
+        source=source, question_states=torch.tensor([[[0.0], [2], [9]]] * 2), question_mask=mask
+    )
+
+    def sigmoid(x):
+        return 1 / (1 + math.exp(-x))
+
+    aware = [2 * 3 / 4, 2 * sigmoid(to_question * (math.tanh(3) - math.tanh(1)))]
+    pooled = (3 / 4 + sigmoid(to_source * (math.tanh(3) - math.tanh(2)))) / 2
+    merged = [math.tanh(0.5 * h - 0.25 * a + 0.125 * pooled) for h, a in zip((0, 1), aware, strict=True)]
+    first = sigmoid(aware[1] - aware[0] + 2 * (merged[1] - merged[0]))  # that the answer starts at token 1
+    last = sigmoid(aware[0] - aware[1] + 6 * (merged[1] - merged[0]))
+    found = head(record, [None, None])
+    assert found.loss.item() == pytest.approx(-(math.log((1 - first) * last) + math.log(first * last)) / 2)
+    assert min(first, last) > 0.5 and found.metrics == {"accuracy": 3 / 4, "chance": 1 / 2}
 
 
 def test_copied_words_are_content_words_shared_with_the_question():

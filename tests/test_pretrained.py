@@ -1,5 +1,6 @@
 """What is particular to the pretrained core. `test_cores_and_heads.py` has the rest."""
 
+import logging
 import shutil
 import sys
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import example, read_json, rewrite_json, sample_examples
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from small_cores import tiny_t5
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, ByT5Tokenizer, MBartConfig
 
 import qglight
 from qglight.cores.pretrained.core import Pretrained
-from qglight.models.folder import SavedModel, save_model
+from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.search import Decoding, beam_search
 from qglight.text.annotate import Window
 
@@ -118,7 +120,60 @@ def test_fit_test_and_generate(cli, tiny_bart, config):
     shutil.rmtree("base")
     cli("test", "--run=run", "--no-meteor")
     assert read_json("run/metrics.json")["rows"] == 12
-    assert cli("generate", "--model=run", "--context=It rained in May.", "--answer=May").out.count("\n") >= 1
+    out = cli("generate", "--model=run", "--context=It rained in May.", "--answer=May").out
+    question = qglight.load("run").ask("It rained in May.", "May")
+    assert question and out.splitlines() == [question]
+
+
+def test_a_question_is_one_line_whatever_the_model_writes(tiny_bart):
+    codec = Pretrained(tiny_bart).build(()).codec
+    tokens = codec.tokenizer.encode("\nWho\r\nran\tfar?\n", add_special_tokens=False)
+    assert codec.decode(tokens, None) == "Who ran far?"
+
+
+def test_a_t5_with_no_spare_row_keeps_its_output_layer():
+    base = AutoModelForSeq2SeqLM.from_pretrained(tiny_t5("base"))
+    assert not torch.equal(base.lm_head.weight, base.shared.weight)
+    inputs = {"input_ids": torch.tensor([[5, 6, 7, 1]]), "decoder_input_ids": torch.tensor([[0, 8, 9]])}
+    expected = base(**inputs).logits
+    core = Pretrained("base").build(()).eval()
+    save_model(SavedModel(core, Window(), Decoding()), Path("model"))
+    for model in (core.model, load_model("model").core.model):
+        logits = model(**inputs).logits
+        assert logits.size(2) == expected.size(2) + 1
+        torch.testing.assert_close(logits[..., :-1], expected)
+        torch.testing.assert_close(logits[..., -1], expected.mean(dim=2))
+
+
+def test_an_untied_t5_opens_without_a_warning_about_tying(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    Pretrained(tiny_t5("base")).build(())
+    assert "tie" not in caplog.text.replace("untied", "")
+    AutoModelForSeq2SeqLM.from_pretrained("base")
+    assert "will NOT tie" in caplog.text
+
+
+def test_byt5_is_refused_in_one_line():
+    for file in Path(tiny_t5("base")).glob("token*"):
+        file.unlink()
+    ByT5Tokenizer().save_pretrained("base")
+    with pytest.raises(
+        qglight.InputError, match=r"^[^\n]*ByT5Tokenizer does not say where its tokens are[^\n]*$"
+    ):
+        Pretrained("base").build(())
+
+
+def test_mbart_needs_its_start_token_and_then_works(tiny_bart):
+    sizes = {name: size for name, size in read_json(f"{tiny_bart}/config.json").items() if "coder_" in name}
+    config = MBartConfig(vocab_size=400, d_model=16, **sizes | {"decoder_start_token_id": None})
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained("base")
+    AutoTokenizer.from_pretrained(tiny_bart).save_pretrained("base")
+    with pytest.raises(qglight.InputError, match="has no decoder_start_token_id"):
+        Pretrained("base").build(())
+    rewrite_json("base/config.json", decoder_start_token_id=2)
+    core = Pretrained("base").build(()).eval()
+    batch = core.batch(sample_examples(2))
+    assert core(batch).attention.isfinite().all() and all(core.write(batch, Decoding(2, max_length=3)))
 
 
 def test_without_transformers_it_says_how_to_get_it(monkeypatch):

@@ -171,3 +171,29 @@ def test_a_tagger_gives_parts_of_speech_and_entities():
     )
     assert found.pos == ["PRP", "VBD", "NNP", "IN", "CD", "."]
     assert found.entities == ["", "", "GPE", "", "DATE", ""]
+
+
+TRIP = "Ann left Riga. The party saw art in Riga, and Bo paid. Nobody minded."
+
+
+@pytest.mark.parametrize(
+    ("answer", "start"), [("art", None), ("Riga", 36), ("Riga", 9), ("Bo paid", None), ("paid. Nobody", None)]
+)
+def test_another_answer_gives_the_example_that_its_row_would(answer, start):
+    first = example(TRIP, "party", "Who saw art?", before=20, after=20)
+    expected = example(TRIP, answer, "Who saw art?", start, before=20, after=20)
+    assert first.with_answer(answer, start) == first.with_answer(expected.answer_tokens) == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "start"), [("Oslo", None), ("par", None), ("", None), ("art", 3), (range(99), None)]
+)
+def test_another_answer_must_be_whole_tokens_of_the_source(answer, start):
+    with pytest.raises(InputError, match="is not in"):
+        example(TRIP, "party").with_answer(answer, start)
+
+
+def test_another_question_gives_the_example_that_its_row_would():
+    first, expected = (example(TRIP, "party", question) for question in ("Who saw art?", "Who didn't pay?"))
+    assert first.with_question("Who didn't pay?") == expected
+    assert first.with_question(example("Bo ran.", "Bo", "Who didn't pay?")) == expected

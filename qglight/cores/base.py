@@ -274,6 +274,9 @@ class Core(nn.Module, Blueprint):
         return written
 
 
+remember_arguments(Core)
+
+
 def at(states: Tensor, positions: Tensor) -> Tensor:
     """[B, H]: from `states` [B, L, H], each row's state at its own position [B]."""
     return states[torch.arange(len(states), device=states.device), positions]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,8 @@ from safetensors import SafetensorError
 from qglight.cores.base import Blueprint, Core
 from qglight.cores.plugins import BUILT_IN, find_core, kind_of
 from qglight.errors import InputError, require
-from qglight.io.files import ASSETS, atomic, read_json
+from qglight.io.files import ASSETS, read_json
+from qglight.models.replacing import DESCRIPTION, INCOMING, replacing_model
 from qglight.search import Decoding
 from qglight.settings import arguments_of, from_json, instantiate, to_json
 from qglight.text.annotate import Window
@@ -22,6 +23,7 @@ from qglight.text.example import Example, Question
 FORMAT = 1
 SHIPPED = "qglight:squad"
 
+_FOREIGN = "is not a qglight model folder or run folder"
 _DAMAGE = (SafetensorError, OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -76,31 +78,40 @@ def rebuild_core(description: Mapping[str, Any], folder: Path | None = None) -> 
 
 
 def save_model(model: SavedModel, folder: Path, half: bool = False) -> None:
-    """With `half`, weights are stored in 16 bits. They are computed with in 32 all the same."""
+    """Save into a folder that is new or empty, or in the place of the model that it holds.
+
+    With `half`, weights are stored in 16 bits. They are computed with in 32 all the same.
+    """
     _require_finite(model.core)
     settings = {"source": to_json(model.source), "decoding": to_json(model.decoding)}
-    with atomic(folder) as draft:
-        draft.mkdir()
+    with replacing_model(Path(folder).expanduser()) as draft:
         model.core.save_files(draft)
         model.core.save_weights(draft, half)
-        description = {"format": FORMAT, **settings, **_outline(model.core)}
-        (draft / "model.json").write_text(
-            json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8"
-        )
+        files = sorted(file.name for file in draft.iterdir())
+        description = {"format": FORMAT, "files": files, **settings, **_outline(model.core)}
+        (draft / DESCRIPTION).write_text(json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def load_model(name: str | Path) -> SavedModel:
     """Open a model folder, or a run folder's model, on the CPU."""
-    folder, description = describe_model(name)
+    folder = _locate(name)
+    version, description = _version(folder), _describe(folder)
     with _opening(folder):
         core = _rebuild(description, folder)
         core.load_weights(folder)
         _require_finite(core)
+    if _version(folder) != version:  # a run saved a better model meanwhile, and this may be half of each
+        return load_model(name)
     return SavedModel(core.eval(), Window(**description["source"]), Decoding(**description["decoding"]))
 
 
 def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
     """The folder that `name` stands for, and its `model.json`."""
+    folder = _locate(name)
+    return folder, _describe(folder)
+
+
+def _locate(name: str | Path) -> Path:
     folder = ASSETS / "squad" if name == SHIPPED else Path(name).expanduser()
     require(folder.exists(), f"no such model folder: {folder}")
     if (folder / "run.json").is_file():
@@ -109,25 +120,39 @@ def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
             f"{folder} has no model yet. Go on: qglight fit --run {folder} --resume",
         )
         folder /= "model"
-    foreign = f"{folder} is not a qglight model folder or run folder"
-    require((folder / "model.json").is_file(), f"{foreign}: it has no model.json")
-    description = read_json(folder / "model.json")
+    require(
+        not (folder / INCOMING / DESCRIPTION).exists(),
+        f"{folder} is being saved. If that was cut short, move the files of {folder / INCOMING} into it.",
+    )
+    require((folder / DESCRIPTION).is_file(), f"{folder} {_FOREIGN}: it has no model.json")
+    return folder
+
+
+def _version(folder: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = (folder / DESCRIPTION).stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+def _describe(folder: Path) -> dict[str, Any]:
+    description = read_json(folder / DESCRIPTION)
     require(
         isinstance(description, dict) and type(description.get("format")) is int,
-        f"{foreign}: no format version",
-    )
-    version = description["format"]
-    require(
-        version <= FORMAT,
-        f"{folder} has format {version}, newer than this qglight's {FORMAT}: upgrade qglight",
+        f"{folder} {_FOREIGN}: no format version",
     )
     require(
-        {"kind", "source", "decoding", "core"} <= description.keys(), f"{foreign}: its model.json lacks parts"
+        description["format"] <= FORMAT,
+        f"{folder} has format {description['format']}, newer than this qglight's {FORMAT}: upgrade qglight",
     )
-    with _opening(folder):
+    require(
+        {"kind", "source", "decoding", "core"} <= description.keys(),
+        f"{folder} {_FOREIGN}: its model.json lacks parts",
+    )
+    with _opening(folder / DESCRIPTION):
         from_json(Window, description["source"], "source")
         from_json(Decoding, description["decoding"], "decoding")
-    return folder, description
+    return description
 
 
 def _outline(core: Core) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class PieceCodec(Codec):
 
     def decode(self, tokens: list[int], example: Example) -> str:
         with _TOKENIZING:
-            return self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
+            return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
 
     def lengths(self, example: Example) -> tuple[int, int]:
         with _TOKENIZING:

@@ -96,7 +96,8 @@ class OutputLayer(nn.Module, ABC):
         # This is search's largest tensor, so it is made once and changed in place.
         log_probs = choices.new_empty(len(ids), len(table) + length)
         log_probs[:, : len(table)], log_probs[:, len(table) :] = logits, -torch.inf
-        torch.log_softmax(log_probs, dim=1, out=log_probs).add_(writing)
+        reused = log_probs if log_probs.is_cpu else None  # other kernels may not write where they read
+        log_probs = torch.log_softmax(log_probs, dim=1, out=reused).add_(writing)
         # Only the few tokens on offer leave log space. Their cells first serve to add up each one's positions.
         written = log_probs.gather(1, ids).exp()
         copied = log_probs.scatter_(1, ids, 0.0).scatter_add_(1, ids, weights).gather(1, ids)
