@@ -63,7 +63,7 @@ def arguments_of(plugin: Any) -> dict[str, Any]:
     require(hasattr(cls.__init__, "remembers"), f"{cannot}: write its __init__ out in the class")
     bound = inspect.signature(cls.__init__).bind(plugin, *values, **named)
     bound.apply_defaults()
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for name, value in list(bound.arguments.items())[1:]:
         kind = bound.signature.parameters[name].kind
         if kind is inspect.Parameter.VAR_POSITIONAL:

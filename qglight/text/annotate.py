@@ -65,7 +65,6 @@ class Annotator:
         self._sentencizer = Sentencizer()
         with tagger(source.pipeline).borrow() as nlp:
             self._version = f"{nlp.meta['name']} {nlp.meta['version']}"
-            self.tags = bool(nlp.pipe_names)  # whether tokens can get parts of speech and entities
 
     @property
     def signature(self) -> str:

@@ -28,7 +28,7 @@ def open_base(name: str) -> Opened:
         tokenizer.is_fast,
         f"{name} cannot be a core: its {type(tokenizer).__name__} does not say where its tokens are in the text",
     )
-    start = getattr(config, "decoder_start_token_id", None)
+    start: Any = getattr(config, "decoder_start_token_id", None)
     require(
         start is not None,
         f"{name} cannot be a core: its config.json has no decoder_start_token_id. "
