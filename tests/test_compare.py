@@ -9,6 +9,8 @@ import pytest
 import yaml
 from helpers import ROOT, fit_flags, invented, read_json, read_jsonl, rewrite_json, write_jsonl
 
+from qglight.training.run import Run
+
 STORED = ROOT / "tests/stored/format-1/finished"
 
 
@@ -100,6 +102,16 @@ def test_one_seed_is_never_two_runs(cli, systems, ours):
     assert "ours and copy have one recipe and one seed" in cli("compare", "ours", "copy", status=2).err
 
 
+def test_results_that_runs_keep_on_other_rows_are_grouped_and_go_stale(cli, systems, ours):
+    folders = [Path(copy_run(f"run-seed{seed}", seed_everything=seed), "tests/other") for seed in (1, 2)]
+    for folder in folders:
+        shutil.copytree("ours", folder, ignore=shutil.ignore_patterns("run.json"))
+        rewrite_json(folder / "metrics.json", model=Run(Path("ours")).model_digest())
+    assert len(systems(*folders)["run"]["runs"]) == 2
+    rewrite_json(folders[1] / "metrics.json", model="an earlier one")
+    assert "trained further" in cli("compare", *folders, status=2).err
+
+
 def test_an_unfinished_run_is_no_seed_of_a_finished_one(systems, ours):
     facts = read_json(f"{copy_run('broken', seed_everything=2)}/run.json")
     Path("broken/run.json").write_text(
@@ -121,9 +133,10 @@ def test_the_same_predictions_score_the_same_in_any_form(systems, ours):
     write_jsonl("output/predictions.jsonl", ours[::-1])
     by_id = write_jsonl("by-id.jsonl", pick(ours[::-1], id="id", prediction="prediction"))
     by_line = write_lines("by-line.txt", [row["prediction"] for row in ours] + [""])
-    found = systems(by_line, "ours", "output", by_id, "--baseline=ours")
+    by_qid = write_jsonl("by-qid.jsonl", pick(ours[::-1], qid="id", prediction="prediction"))
+    found = systems(by_line, "ours", "output", by_id, by_qid, "--baseline=ours")
     expected = found.pop("ours")["scores"]
-    assert list(found) == ["by-line", "output", "by-id"]
+    assert list(found) == ["by-line", "output", "by-id", "by-qid"]
     for system in found.values():
         for name in ("bleu4", "rouge_l", "question_word_accuracy"):
             assert system["against_baseline"][name] == {"difference": 0, "low": 0, "high": 0}

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 from helpers import QGLIGHT, ROOT, fit_flags, read_json, shell
+from wandb.proto.wandb_internal_pb2 import RunRecord
 
 from qglight import InputError
 from qglight.cli import main
@@ -247,12 +248,13 @@ def test_an_interrupted_sweep_is_compared_under_its_final_names(cli, launched, m
 
 
 @pytest.mark.slow
-def test_a_sweep_of_real_processes_gets_a_wandb_group_and_can_be_compared(cli):
+def test_a_sweep_of_real_processes_gets_a_wandb_group_and_can_be_compared(cli, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # no Java
     path = sweep_file({BETA: {"values": [0.0, 2.0]}}, project="the-files-project")
     cli("sweep", path, *FLAGS, "--test", "--wandb=offline")
     [folder] = Path("runs").iterdir()
     logs = [file.read_bytes() for file in folder.glob("*/wandb/offline-*/*.wandb")]
-    group = b"\x2a%c%s" % (len(folder.name), folder.name.encode())  # protobuf: field 5 of W&B's RunRecord
+    group = RunRecord(run_group=folder.name).SerializeToString()
     assert len(logs) == 2 and all(group in log and b"the-files-project" in log for log in logs)
     out = cli("compare", folder, "--baseline=position.weight=2").out
     assert "Against position.weight=2" in out and out.count("position.weight=0") == 2

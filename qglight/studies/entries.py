@@ -88,7 +88,20 @@ def _read_folder(folder: Path) -> Entry:
         len(rows) == results["rows"],
         f"{folder} was scored on {results['rows']} rows, but its {_PREDICTIONS} has {len(rows)}: test it again",
     )
-    return Entry(folder, rows, results, run)
+    return Entry(folder, rows, results, run or _run_around(folder, results))
+
+
+def _run_around(folder: Path, results: dict[str, Any]) -> Run | None:
+    """A run keeps its results on other rows in tests/NAME."""
+    tests = folder.resolve().parent
+    if not (tests.name == "tests" and (tests.parent / "run.json").is_file() and "model" in results):
+        return None
+    run = Run.open(tests.parent)
+    require(
+        not run.model.is_dir() or results["model"] == run.model_digest(),
+        f"the run has been trained further since {folder} was written: test it on those rows again",
+    )
+    return run
 
 
 def _read_file(path: Path, references: str | None, with_sources: bool) -> Entry:

@@ -90,7 +90,7 @@ def _recipe_settings(settings: dict[str, Any], prefix: str = "") -> dict[str, An
 
 
 def _name(entry: Entry) -> str:
-    path = entry.path.resolve()
+    path = (entry.run.folder if entry.run else entry.path).resolve()
     if not entry.run:
         return path.name if path.is_dir() else Path(entry.path.name.removesuffix(".gz")).stem
     name = re.sub(r"-[0-9a-f]{4}$", "", path.name) if (path.parent / "sweep.json").exists() else path.name
