@@ -25,7 +25,10 @@ def from_json(kind: type[T], stored: Any, name: str = "") -> T:
         where = " ".join(".".join(str(part) for part in (name or kind.__name__, *fault["loc"])).split())
         if fault["type"] == "missing":
             raise InputError(f"{where} is missing") from error
-        cause = "no such setting" if fault["type"] == "unexpected_keyword_argument" else fault["msg"]
+        cause = {
+            "unexpected_keyword_argument": "no such setting",
+            "literal_error": f"not one of {fault.get('ctx', {}).get('expected')}",
+        }.get(fault["type"], fault["msg"])
         raise InputError(f"{where:.80} is {fault['input']!r:.60}: {cause}") from error
 
 
