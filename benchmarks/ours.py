@@ -18,7 +18,7 @@ from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16, reuse_freed_memory
 from qglight.io.files import write_text
 from qglight.io.writers import write_jsonl
-from qglight.models.folder import Saved, SavedModel, load_model, save_model
+from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.models.generator import write_all
 from qglight.search import Decoding
 from qglight.text.example import Example
@@ -77,9 +77,8 @@ def _parts(folder: Path, task: str, built: bool = True) -> tuple[QuestionModel, 
     data.cache_dir = folder
     data.setup("fit")
     if built:
-        model.blueprint = Saved(str(folder / task))
-        model.build(())
-        data.codec = model.core.codec
+        model = QuestionModel.from_pretrained(folder / task, heads=model.heads, optimizer=model.optimizer)
+        data.serve(model)
     return model, data
 
 

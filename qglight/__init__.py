@@ -10,20 +10,25 @@ from typing import TYPE_CHECKING, Any
 from qglight.errors import InputError
 
 if TYPE_CHECKING:
-    from qglight.cores.base import Batch, Record, Sizes
+    from qglight.cores.base import Batch, Core, Record, Sizes
     from qglight.harvesting.harvester import Pair, harvest
     from qglight.heads.base import Head, HeadOutput
     from qglight.models.generator import Question, QuestionGenerator, Result, load
+    from qglight.training.data.module import QuestionData
+    from qglight.training.module import QuestionModel
 
 __version__ = "0.1.0"
 __all__ = [
     "Batch",
+    "Core",
     "Head",
     "HeadOutput",
     "InputError",
     "Pair",
     "Question",
+    "QuestionData",
     "QuestionGenerator",
+    "QuestionModel",
     "Record",
     "Result",
     "Sizes",
@@ -32,10 +37,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "qglight.cores.base": ("Batch", "Record", "Sizes"),
+    "qglight.cores.base": ("Batch", "Core", "Record", "Sizes"),
     "qglight.harvesting.harvester": ("Pair", "harvest"),
     "qglight.heads.base": ("Head", "HeadOutput"),
     "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
+    "qglight.training.data.module": ("QuestionData",),
+    "qglight.training.module": ("QuestionModel",),
 }
 
 

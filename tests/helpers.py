@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_file
 
 from qglight.io.reader import SAMPLE, read_rows
+from qglight.metrics.overlap import Bleu
 from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import make_row
 from qglight.training.data.pairs import sample_pairs
@@ -38,6 +39,16 @@ class Finished(NamedTuple):
 
 def fit_flags(config="squad-fast.yaml", train=SAMPLE):
     return ["fit", f"--config={config}", f"--data.train={train}", *TINY]
+
+
+def script_bleu(patch, scores):
+    """Each validation gets the next of `scores` as its BLEU-4."""
+    real, scores = Bleu.compute, iter(scores)
+    patch.setattr(Bleu, "compute", lambda self: real(self) | {"bleu4": torch.tensor(float(next(scores)))})
+
+
+def logged(run, name):
+    return [float(row[name]) for row in read_csv(Path(run, "metrics.csv")) if row.get(name)]
 
 
 def rewrite_json(path, **changes):

@@ -25,9 +25,8 @@ def splits(seed=0, titles=None, **sources):
 
 
 def batches(epoch=0, groups=None, shard=None, seed=1):
-    sampler = TrainingBatches(LENGTHS, groups, 16, seed, shard or Shard(), (0, 0))
-    sampler.set_epoch(epoch)
-    return [draw.indices for draw in sampler]
+    draws = TrainingBatches(LENGTHS, groups, 16, seed, shard or Shard()).epoch(epoch)
+    return [draw.indices for draw in draws]
 
 
 @pytest.mark.parametrize("unit", ["title", "context"])
@@ -38,6 +37,38 @@ def test_held_out_splits_share_no_article_or_context(unit):
     assert [len(rows) for rows in found.values()] == [96, 12, 12]
     assert sum(map(len, groups)) == len(set.union(*groups))
     assert found == splits(train=source) != splits(seed=1, train=source)
+
+
+def titled(sizes, per_context=2):
+    rows = [
+        {"title": f"T{title}", "context": f"Gate {title} {row // per_context} is shut.", "answer": "shut"}
+        | {"question": f"How is it {row}?"}
+        for title, size in enumerate(sizes)
+        for row in range(size)
+    ]
+    return write_jsonl("rows.jsonl", rows)
+
+
+@pytest.mark.parametrize("sizes", [[96, 2, 2], [300] * 3, [95, 105] * 5, [500, *[10] * 50], [70, 10, 10, 10]])
+def test_about_a_tenth_is_held_out_however_coarse_the_titles(sizes):
+    source = titled(sizes)
+    for seed in range(4):
+        found = splits(seed, train=source)
+        assert all(0.05 <= len(found[name]) / sum(sizes) <= 0.16 for name in ("val", "test"))
+        contexts = [{row.context for row in rows} for rows in found.values()]
+        assert sum(map(len, contexts)) == len(set.union(*contexts))
+
+
+def test_a_large_article_or_context_is_passed_over_rather_than_split():
+    for seed in range(8):
+        found = splits(seed, train=titled([500, *[10] * 50]))
+        assert sum(row.title == "T0" for row in found["train"]) == 500
+        assert len(splits(seed, train=titled([96, 2, 2], per_context=96))["train"]) == 96
+
+
+def test_fine_titles_are_split_as_they_were_in_format_1():
+    plan = SplitPlan({"train": titled(np.random.default_rng(0).integers(2, 30, 150))}, {}, {}, 60, 0)
+    assert plan.rows() == replace(plan, bounded=False).rows()
 
 
 def test_a_hub_sets_validation_split_is_the_test_set():

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from helpers import (
     model_weights,
     read_csv,
     same_weights,
+    script_bleu,
     write_jsonl,
 )
 
@@ -56,6 +58,8 @@ def validations(run):
         ("squad-fast.yaml", EVERY_STEP, [(0,), (3,), (5,), (6, "validation_step"), (6,), (8,), (9,), (17,)]),
         ("squad.yaml", "--data.keep_sentences_together=true", [(7,), (14,)]),
         ("squad-fast.yaml", "--trainer.val_check_interval=2", [(2, "validation_step"), (4,), (9,)]),
+        ("squad-fast.yaml", "--model.weighting.match={schedule: [[0, 0], [1, 1]], learnt: true}", [(8,)]),
+        ("squad-fast.yaml", "--trainer.max_steps=15", [(3,), (6,), (13,)]),
         ("squad-fast.yaml", "--trainer.limit_train_batches=4", [(6,)]),
         ("squad-fast.yaml", "--trainer.accumulate_grad_batches=2", [(1,), (4,)]),
     ],
@@ -83,10 +87,7 @@ def test_a_resumed_epoch_shows_how_far_it_has_to_go(cli, monkeypatch):
 
 
 def test_a_resume_keeps_the_halved_rate(cli, monkeypatch):
-    real = qglight.training.module.score
-    monkeypatch.setattr(
-        "qglight.training.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 5}
-    )
+    script_bleu(monkeypatch, repeat(5))
     with monkeypatch.context() as patch, pytest.raises(Crash):
         crash_at(patch, 14)
         cli(*fit_flags("squad.yaml"), "--trainer.max_epochs=4", EVERY_STEP, "--run=run")
@@ -181,10 +182,7 @@ def test_a_full_disk_leaves_the_old_checkpoint_and_model_whole(cli, trained, mon
     shutil.copytree(trained, "run")
     [path] = Path("run").rglob(name)
     before = path.read_bytes()
-    real = qglight.training.module.score
-    monkeypatch.setattr(
-        "qglight.training.module.score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": 99}
-    )
+    script_bleu(monkeypatch, repeat(99))
     fill_disk(monkeypatch, name)
     assert (
         "No space left on device"

@@ -20,6 +20,7 @@ from helpers import (
     read_json,
     read_jsonl,
     same_weights,
+    script_bleu,
     shell,
     write_jsonl,
 )
@@ -29,7 +30,6 @@ from qglight.hardware import has_bf16
 from qglight.heads import AnswerPosition
 from qglight.models.folder import load_model
 from qglight.training import module
-from qglight.training.logs import verdicts
 
 RECIPES = [
     "squad",
@@ -54,7 +54,7 @@ class {name}(qglight.Head):
 
 
 def test_a_run_folder_holds_what_it_should(trained):
-    files = {str(path.relative_to(trained)) for path in trained.rglob("*") if path.is_file()}
+    files = {str(path.relative_to(trained)) for path in trained.rglob("*") if path.is_file()} - {".lock"}
     assert files == {
         *("config.yaml", "run.json", "metrics.csv", "checkpoints/best.ckpt", "checkpoints/last.ckpt"),
         *(
@@ -181,6 +181,9 @@ def test_weight_zero_costs_nothing(cli, monkeypatch):
         ("--data.train=rajpurkar/squad", "--data.train FILE and --data.test FILE"),
         ("--data.batch_size=0", "at least 1"),
         ("--trainer.precision=16-mixed", "bf16-mixed"),
+        ("--trainer.precision=bf16-true", "bf16-mixed"),
+        ("--model.weighting.mach={learnt: true}", "the heads are: match, position"),
+        ("--model.weighting.match={schedule: [[2, 1]]}", "shares of training"),
         ("--trainer.devices=0", "devices"),
         ("--model.core.words.vectors=absent.txt", "no such file"),
         ("--init=absent", "no such model folder"),
@@ -199,11 +202,34 @@ def test_tiny_data_and_tiny_batches_train(cli, rows, batch_size):
     assert read_json("run/run.json")["epochs"] == 2
 
 
-def test_mixed_precision_trains_validates_and_clips(cli, monkeypatch):
+@pytest.mark.parametrize("algorithm", ["norm", "value"])
+def test_mixed_precision_trains_validates_and_clips(cli, monkeypatch, algorithm):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))  # else oneDNN has no such LSTM
     monkeypatch.setattr("qglight.training.cli.has_bf16", lambda device: True)
-    assert "in bf16-mixed" in cli(*fit_flags(), "--trainer.gradient_clip_val=1", ONE_STEP, "--run=run").err
+    flags = ["--trainer.gradient_clip_val=0.01", f"--trainer.gradient_clip_algorithm={algorithm}"]
+    assert "in bf16-mixed" in cli(*fit_flags(), *flags, ONE_STEP, "--run=run").err
     assert {weights.dtype for weights in model_weights("run").values()} == {torch.float32}
+    assert first_gradient("run").norm(2 if algorithm == "norm" else torch.inf) == pytest.approx(
+        0.01, rel=1e-3
+    )
+
+
+def first_gradient(run):
+    """After one step, Adam's first moment is a tenth of the gradient that it was given."""
+    [optimizer] = torch.load(Path(run, "checkpoints/last.ckpt"), weights_only=True)["optimizer_states"]
+    return 10 * torch.cat([state["exp_avg"].flatten() for state in optimizer["state"].values()])
+
+
+def test_clipping_needs_no_foreach_kernels_which_apples_mps_lacks(cli, monkeypatch):
+    for check in ("_has_foreach_support", "_device_has_foreach_support"):
+        monkeypatch.setattr(f"torch.nn.utils.clip_grad.{check}", lambda *args: False)
+    cli(*fit_flags(), "--trainer.gradient_clip_val=0.01", ONE_STEP, "--run=run")
+    assert first_gradient("run").norm() == pytest.approx(0.01, rel=1e-3)
+
+
+def test_the_bar_ends_at_the_last_step(cli):
+    err = cli(*fit_flags(), "--trainer.max_steps=8", "--trainer.enable_progress_bar=true").err
+    assert re.findall(r"Epoch (\d): 100%.*? (\d/\d)", err)[-1] == ("1", "2/2")
 
 
 def test_german_trains_and_generates(cli):
@@ -224,10 +250,7 @@ def test_german_trains_and_generates(cli):
 
 
 def test_the_best_model_is_kept_and_the_rate_halves_after_it(cli, monkeypatch):
-    scores, real = iter([10, 14, 12, 11]), module.score
-    monkeypatch.setattr(
-        module, "score", lambda *args, **kwargs: real(*args, **kwargs) | {"bleu4": next(scores)}
-    )
+    script_bleu(monkeypatch, [10, 14, 12, 11])
     cli(*fit_flags("squad.yaml"), "--trainer.max_epochs=4", "--run=run")
     best = torch.load("run/checkpoints/best.ckpt", weights_only=True)
     core = {
@@ -248,8 +271,10 @@ def test_the_linear_rate_ends_at_the_time_limit_or_the_last_step(cli, monkeypatc
         lambda self, optimizer: taken.append(optimizer.param_groups[0]["lr"] * 1000),
     )
     limits = ["--trainer.max_time=00:00:00:40", f"--trainer.max_steps={steps}"]
-    cli(*fit_flags(), "--model.optimizer={lr: 0.008, schedule: linear, warmup: 0}", *limits)
+    cli(*fit_flags(), "--model.optimizer={lr: 0.008, schedule: linear, warmup: 0}", *limits, "--run=run")
     assert taken == pytest.approx(rates)
+    last = [row for row in read_csv("run/metrics.csv") if row["train/loss"]][-1]
+    assert (int(last["step"]), 1000 * float(last["lr"])) == (len(rates) - 1, pytest.approx(rates[-1]))
 
 
 def test_nothing_is_learnt_from_test_rows(cli):
@@ -299,22 +324,6 @@ def test_export_halves_the_weights(cli, trained):
     assert sizes[0] < 0.6 * sizes[1] and ours.decoding.beam == 7
 
 
-def test_heads_that_teach_nothing_are_named():
-    curves = {
-        "stuck": [0.5] * 11,
-        "easy": [0.6] + [0.99] * 10,
-        "useful": [0.5 + step / 20 for step in range(11)],
-    }
-    rows = [{"step": 100 * step} for step in range(11)]
-    for name, curve in curves.items():
-        for row, accuracy in zip(rows, curve, strict=True):
-            row |= {f"train/{name}/accuracy": accuracy, f"train/{name}/chance": 0.5}
-    assert list(verdicts(rows, list(curves))) == [
-        "Head stuck stayed at chance: 50% right, where guessing gives 50%.",
-        "Head easy was solved from the start: 98% right by step 101.",
-    ]
-
-
 def test_wandb_stays_off_unless_asked(cli, monkeypatch):
     monkeypatch.setattr("wandb.init", lambda *args, **kwargs: pytest.fail("W&B was started"))
     assert "Validation, best" in cli(*fit_flags(), ONE_STEP).out
@@ -332,7 +341,13 @@ def test_the_command_that_a_wandb_agent_builds_logs_the_sweeps_metric():
     Path("squad-fast.yaml").write_text(settings)
     shell(shutil.which(program, path=Path(sys.executable).parent), *arguments)
     [record] = Path("runs").glob("*/wandb/offline-run-*/*.wandb")
-    for name in (sweep["metric"]["name"], "train/match/loss", "val/samples", "seed_everything"):
+    for name in (
+        sweep["metric"]["name"],
+        "train/match/loss",
+        "val/samples",
+        "seed_everything",
+        *sweep["parameters"],
+    ):
         assert name.encode() in record.read_bytes()
 
 

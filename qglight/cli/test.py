@@ -45,14 +45,13 @@ def main(arguments: list[str]) -> None:
         parser.error("--model needs --data.test")
 
     from qglight.hardware import reuse_freed_memory
-    from qglight.models.generator import open_model
-    from qglight.studies.testing import Setting, evaluate, format_results, run_data
+    from qglight.studies.testing import Setting, evaluate, format_results
     from qglight.training.run import Run
 
     reuse_freed_memory()
-    run = None if given.model else Run.open(given.run) if given.run else Run.latest()
-    model = open_model(run.folder if run else given.model, "cpu", **search_changes(given))
-    data = run_data(run, model, given.rows, given.columns)
-    setting = Setting(given.protocol, given.meteor, given.devices, given.accelerator, verifier_name(given))
-    if results := evaluate(model, data, given.output or (run.folder if run else None), run, setting):
+    subject = given.model or (Run.open(given.run) if given.run else Run.latest())
+    named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator")
+    options = {name: getattr(given, name) for name in named}
+    setting = Setting(**options, search=search_changes(given), verifier=verifier_name(given))
+    if results := evaluate(subject, setting):
         print(json.dumps(results) if given.json else format_results(results))

@@ -3,15 +3,19 @@
 import inspect
 import logging
 import math
+import sys
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from qglight.cores.base import Batch, Record, Sizes
-from qglight.errors import require
+from qglight.errors import InputError, require
+from qglight.settings import arguments_of, instantiate, remember_arguments
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +25,7 @@ class HeadOutput:
     """A head's result on a batch.
 
     Attributes:
-        loss: A scalar: the mean over rows, before the head's weight.
+        loss: Before the head's weight: a loss for each row, or their mean.
         metrics: Scalars to log. Given "accuracy" and "chance", the accuracy of guessing, `fit` can tell
             whether the head learnt anything.
     """
@@ -37,17 +41,50 @@ class Head(nn.Module, ABC):
         weight: The factor on this head's loss. At 0 the head is neither built nor run.
     """
 
+    columns: Sequence[str] = ()  # further columns of the user's file, to be found in `batch.columns`
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        remember_arguments(cls)  # so that a checkpoint can say how to make the head again
+
     def __init__(self, weight: float = 1.0) -> None:
         super().__init__()
         require(0 <= weight < math.inf, f"a head's weight must be 0 or more, not {weight}")
         self.weight = weight
 
-    @abstractmethod
     def build(self, sizes: Sizes) -> None:
-        """Make the layers, now that the core's sizes are known."""
+        """Make any layers, now that the core's sizes are known."""
 
     @abstractmethod
     def forward(self, record: Record, batch: Batch) -> HeadOutput: ...
+
+
+def run_head(name: str, head: Head, record: Record, batch: Batch) -> HeadOutput:
+    """The head's output, checked, with its loss and each metric reduced to one number."""
+    for column in columns_of(head):
+        require(
+            column in batch.columns, f"the head {name} reads the column {column!r}, which the batch lacks"
+        )
+    output = head(record, batch)
+    require(
+        isinstance(output, HeadOutput) and isinstance(output.loss, Tensor | float | int),
+        f"the head {name} should return HeadOutput(loss), with a tensor as the loss",
+    )
+    loss = torch.as_tensor(output.loss, device=record.loss.device).float()
+    require(
+        loss.numel() == 1 or (loss.ndim == 1 and len(loss)) or loss.shape == (len(batch), 1),
+        f"the head {name} returned a loss of shape {list(loss.shape)}: give one for each row, or their mean",
+    )
+    require("loss" not in output.metrics, f"the head {name} cannot call one of its metrics loss")
+    metrics = {
+        metric: value.detach().float().mean() if isinstance(value, Tensor) else float(value)
+        for metric, value in output.metrics.items()
+    }
+    return HeadOutput(loss.mean() if loss.ndim else loss, metrics)
+
+
+def columns_of(head: Head) -> Sequence[str]:
+    return [head.columns] if isinstance(head.columns, str) else head.columns
 
 
 def installed_heads() -> list[type[Head]]:
@@ -57,7 +94,39 @@ def installed_heads() -> list[type[Head]]:
             entry.load()
         except Exception as error:  # one broken plugin must not take the others with it
             log.warning(f"The head plugin {entry.name} ({entry.value}) does not load: {error!r}")
+    return [head for head in _subclasses() if not inspect.isabstract(head)]
+
+
+def describe_head(head: Head) -> dict[str, Any]:
+    """The head as a config would give it. Its "init_args" are None if JSON cannot hold them."""
+    try:
+        arguments = arguments_of(head)
+    except (InputError, NameError):  # the latter for an annotation that cannot be resolved
+        arguments = None
+    return {"class_path": _path(type(head)), "init_args": arguments}
+
+
+def rebuild_head(description: Mapping[str, Any]) -> Head:
+    """The head that was described. Its class must be installed or imported: a file's word imports nothing."""
+    path, cure = description["class_path"], "pass heads={...} with the heads, or heads={} to leave them out"
+    module, _, name = path.rpartition(".")
+    named = (head for head in reversed(installed_heads()) if _path(head) == path)
+    kind = next(named, getattr(sys.modules.get(module), name, None))
+    if not (isinstance(kind, type) and issubclass(kind, Head)):
+        raise InputError(f"the checkpoint has the head {path}. Import {module} first, or {cure}")
+    settings = description.get("init_args", {})
+    require(
+        settings is not None, f"the arguments of {path} were not plain values that could be stored: {cure}"
+    )
+    return instantiate(kind, settings)
+
+
+def _subclasses() -> list[type[Head]]:
     found: list[Any] = [Head]
     for head in found:
         found += [subclass for subclass in head.__subclasses__() if subclass not in found]
-    return [head for head in found if not inspect.isabstract(head)]
+    return found
+
+
+def _path(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"

@@ -1,22 +1,27 @@
 """Testing a saved model. It needs no config but the run's own, and no head's code."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from pytorch_lightning import Trainer
 
-from qglight.errors import require
-from qglight.io.files import read_yaml, write_json, write_text
+from qglight.cores.plugins import import_core
+from qglight.errors import InputError, require
+from qglight.io.files import read_json, write_json, write_text
 from qglight.io.writers import write_jsonl
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel
+from qglight.models.generator import open_model
 from qglight.models.verifier import Verifier
 from qglight.studies.report import render_report
-from qglight.training.data.module import QuestionData
+from qglight.training import stored, tracking
+from qglight.training.data.module import QuestionData, warn_if_seen
+from qglight.training.data.splits import count_seen
+from qglight.training.internals import load_only_named_checkpoints
 from qglight.training.lightning import ProgressBar, quiet_lightning
 from qglight.training.logs import read_log
 from qglight.training.module import QuestionModel, Written
@@ -24,9 +29,17 @@ from qglight.training.run import Run
 
 log = logging.getLogger(__name__)
 
+_FILES = ("predictions.jsonl", "report.html", "metrics.json")
+
 
 @dataclass(frozen=True)
 class Setting:
+    """How to test. Without `rows` it is on those that the run set aside; `search` changes the model's own."""
+
+    rows: str | None = None
+    columns: dict[str, str] | None = None
+    output: Path | None = None
+    search: dict[str, Any] = field(default_factory=dict)
     protocol: Protocol = "single"
     meteor: bool = True
     devices: int = 1
@@ -34,50 +47,30 @@ class Setting:
     verifier: str | None = None
 
 
-def run_data(
-    run: Run | None, model: SavedModel, rows: str | None = None, columns: dict[str, str] | None = None
-) -> QuestionData:
-    """The test examples of `rows`, or else those that the run set aside."""
-    settings: dict[str, Any] = (read_yaml(run.config)["data"] if run else {}) | {"source": model.source}
-    if rows:
-        # The run's column names were for its own files.
-        own = {Path(file).absolute() for name in ("train", "val", "test") if (file := settings.get(name))}
-        settings |= {"test": rows, "test_titles": None} | (
-            {} if Path(rows).absolute() in own else {"columns": None}
-        )
-    settings["columns"] = columns or settings.get("columns")
-    data = QuestionData(**settings)
-    data.setup("test")
-    if run and not rows:
-        require(
-            data.test_digest == run.facts["test_rows"],
-            f"the test rows have changed since {run.folder} was trained. To test on these, pass --data.test FILE",
-        )
-    return data
-
-
-def evaluate(
-    model: SavedModel,
-    data: QuestionData,
-    output: Path | None,
-    run: Run | None,
-    setting: Setting | None = None,
-) -> dict[str, Any]:
-    """Score the model, and write the results to `output`. Only the first process gets them back."""
+def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, Any]:
+    """Score a run's model or a named one, and write the results. Only the first process gets them back."""
     setting = setting or Setting()
     require(setting.devices >= 1, "--trainer.devices must be at least 1")
     quiet_lightning()
-    log.info(f"Testing {run.model if run else 'the model'} on {len(data.examples['test']):,} rows")
-    module = QuestionModel(decoding=model.decoding)
-    module.core = model.core
+    run = subject if isinstance(subject, Run) else None
+    if run and (core := run.settings["model"]["core"]):
+        import_core(core["class_path"])
+    identity = {"model": run.model_digest()} if run else {}  # before a fit under way can replace the model
+    model = open_model(subject.folder if isinstance(subject, Run) else subject, "cpu", **setting.search)
+    data = _data(run, model, setting)
+    seen = _seen(run or _run_around(Path(str(subject)).expanduser()), data)
+    warn_if_seen(seen or 0, len(data.test_rows), "test")
+
+    log.info(f"Testing {run.model if run else 'the model'} on {len(data.test_rows):,} rows")
+    module = QuestionModel(model.core, decoding=model.decoding)
     trainer = Trainer(
         accelerator=setting.accelerator,
         devices=setting.devices,
         logger=False,
         callbacks=[ProgressBar()],
         enable_checkpointing=False,
-        use_distributed_sampler=False,
     )
+    load_only_named_checkpoints(trainer)
     verifier = Verifier(setting.verifier, trainer.strategy.root_device) if setting.verifier else None
     trainer.test(module, data, verbose=False)
     if not trainer.is_global_zero:
@@ -87,22 +80,80 @@ def evaluate(
     _, sentences, _, references, predictions = zip(*items, strict=True)
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": asdict(model.decoding)}
-    results |= {"test_rows": data.test_digest, "round_trip": None, "verifier": setting.verifier}
-    results |= {"model": run.model_digest()} if run else {}
+    results |= {"test_rows": data.test_digest, "rows_seen_in_training": seen, **identity}
+    results |= {"round_trip": None, "verifier": setting.verifier}
     if verifier:
         passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
         results["round_trip"] = 100 * fmean(passed)
-    if output:
-        page = render_report(
-            output.absolute().name, results, read_log(run.log) if run else [], module.written, model
-        )
-        # The scores go first and come back last, so they never stand beside another test's predictions.
-        (output / "metrics.json").unlink(missing_ok=True)
-        write_jsonl(output / "predictions.jsonl", _predictions(module.written))
-        write_text(output / "report.html", page)
-        write_json(output / "metrics.json", results)
-        log.info(f"Wrote metrics.json, predictions.jsonl and report.html to {output}")
+    if output := setting.output or (run and _place(run, data.test_digest)):
+        _write(output, results, module.written, model, run)
+    if run and output == run.folder and data.test_digest == run.facts["test_rows"]:
+        tracking.send_test_scores(run, results)
     return results
+
+
+def _data(run: Run | None, model: SavedModel, setting: Setting) -> QuestionData:
+    own = run.settings["data"] if run else {}
+    changes: dict[str, Any] = {"source": model.source, "columns": setting.columns or own.get("columns")}
+    if rows := setting.rows:
+        changes |= {"test": rows, "test_titles": None}
+        files = {Path(file).absolute() for name in ("train", "val", "test") if (file := own.get(name))}
+        if Path(rows).absolute() not in files:  # the run's column names were for its own files
+            changes["columns"] = setting.columns
+    data = stored.run_data(run, **changes) if run else QuestionData(**changes)
+    data.setup("test")
+    if run and not rows:
+        require(
+            data.test_digest == run.facts["test_rows"],
+            f"the test rows have changed since {run.folder} was trained. To test on these, pass --data.test FILE",
+        )
+    return data
+
+
+def _run_around(model: Path) -> Run | None:
+    folder = model.parent if model.name == "model" else model
+    return Run.open(folder) if (folder / "run.json").is_file() else None
+
+
+def _seen(run: Run | None, data: QuestionData) -> int | None:
+    """How many test rows the model was trained on, if that can be known."""
+    if not run:
+        return None
+    if data.test_digest == run.facts["test_rows"] and "seen" in run.facts:
+        return run.facts["seen"]["test"]
+    try:
+        return count_seen(data.test_rows, stored.run_data(run).splits()["train"])
+    except InputError as error:
+        log.warning(f"Cannot tell whether these rows were trained on: {str(error).splitlines()[0]}")
+        return None
+
+
+def _place(run: Run, test_rows: str) -> Path:
+    """The run folder, unless it holds results on other rows. Then those on the run's own rows have the place."""
+    earlier = read_json(run.scores)["test_rows"] if run.scores.is_file() else test_rows
+    if earlier == test_rows:
+        return run.folder
+    if test_rows != run.facts["test_rows"]:
+        return run.folder / "tests" / test_rows[:12]
+    aside = run.folder / "tests" / earlier[:12]
+    aside.mkdir(parents=True, exist_ok=True)
+    for name in _FILES:
+        if (run.folder / name).is_file():
+            (run.folder / name).replace(aside / name)
+    log.info(f"Moved the results on other rows to {aside}")
+    return run.folder
+
+
+def _write(
+    output: Path, results: dict[str, Any], written: Written, model: SavedModel, run: Run | None
+) -> None:
+    page = render_report(output.absolute().name, results, read_log(run.log) if run else [], written, model)
+    # The scores go first and come back last, so they never stand beside another test's predictions.
+    (output / "metrics.json").unlink(missing_ok=True)
+    write_jsonl(output / "predictions.jsonl", _predictions(written))
+    write_text(output / "report.html", page)
+    write_json(output / "metrics.json", results)
+    log.info(f"Wrote metrics.json, predictions.jsonl and report.html to {output}")
 
 
 def format_results(results: dict[str, Any]) -> str:

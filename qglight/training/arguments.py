@@ -12,7 +12,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from qglight.configs import find_config
 from qglight.errors import InputError, require
-from qglight.io.files import read_yaml
+from qglight.training.run import read_settings
 
 _CORE, _HEADS = "--model.core.", "--model.heads"
 _HEAD_ADVICE = (
@@ -29,7 +29,7 @@ def expand(arguments: Sequence[str]) -> list[str]:
     expanded = []
     for flag, value in _pairs(arguments):
         if flag in ("--config", "-c"):
-            settings = read_yaml(find_config(value))
+            settings = read_settings(find_config(value))
             require("method" not in settings, f"{value} is a sweep: run it with `qglight sweep {value}`")
             model = settings.get("model")
             heads = model.pop("heads", None) if isinstance(model, dict) else None
@@ -55,6 +55,8 @@ def _pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
     remaining = iter(arguments)
     for argument in remaining:
         flag, equals, value = argument.partition("=")
+        if flag.startswith("--") and value == "None":  # as a W&B agent writes null
+            argument, value = f"{flag}=null", "null"
         if flag in ("--config", "-c", _HEADS) or (flag.startswith(_CORE) and not flag.endswith(".help")):
             value = value if equals else next(remaining, "")
             require(value, f"{flag} needs a value")

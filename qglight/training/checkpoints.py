@@ -14,7 +14,7 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from qglight.errors import InputError, require
 from qglight.io.files import atomic
-from qglight.models.folder import SavedModel, save_model
+from qglight.training.internals import can_resume_exactly
 from qglight.training.module import MONITOR
 from qglight.training.run import FORMAT, Run
 
@@ -24,7 +24,7 @@ class WholeCheckpoints(TorchCheckpointIO):
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         buffer = io.BytesIO()  # written straight to a full disk, torch would not say that it is full
-        torch.save(checkpoint | {"qglight_format": FORMAT}, buffer)
+        torch.save(checkpoint, buffer)
         with atomic(Path(path)) as draft:
             draft.write_bytes(buffer.getbuffer())
 
@@ -46,12 +46,14 @@ class Keeper(Checkpoint):
     """Saves `last.ckpt` by the clock and after each epoch, and `best.ckpt` and the model as validation improves.
 
     `ModelCheckpoint` would do for the files, but two of them and an export could disagree after a kill.
+
+    Args:
+        folder: Gets `checkpoints/` and `model/`.
+        interval: Seconds between checkpoints.
     """
 
-    run: Run  # set once the folder is claimed
-
-    def __init__(self, interval: float) -> None:
-        self.interval = interval
+    def __init__(self, folder: str | Path, interval: float = 120) -> None:
+        self.run, self.interval = Run(Path(folder)), interval
         self.best: dict[str, float] = {}
         self.validated_step = 0
         self.seconds = 0.0  # of training and validation, over all resumes, up to `_since`
@@ -68,13 +70,7 @@ class Keeper(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *args: Any) -> None:
         due = trainer.received_sigterm or time.monotonic() - self._since >= self.interval
-        # A checkpoint between a batch and its validation, or within an accumulated step, would not resume
-        # exactly. Lightning tells of both only in private.
-        loop: Any = trainer.fit_loop
-        pending = loop._should_accumulate() or loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
-        if trainer.strategy.reduce_boolean_decision(due, all=False) and not (
-            pending or trainer.is_last_batch
-        ):
+        if trainer.strategy.reduce_boolean_decision(due, all=False) and can_resume_exactly(trainer):
             self._save(trainer, "last")
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
@@ -91,9 +87,9 @@ class Keeper(Checkpoint):
             self.export(trainer, module)
             self._save(trainer, "best")
 
-    def export(self, trainer: Any, module: Any) -> None:
+    def export(self, trainer: Trainer, module: Any) -> None:
         if trainer.is_global_zero:
-            save_model(SavedModel(module.core, trainer.datamodule.source, module.decoding), self.run.model)
+            module.save_pretrained(self.run.model)
 
     def _save(self, trainer: Trainer, name: str) -> None:
         if name == "last":

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,22 +14,24 @@ from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 
+from qglight.cores.plugins import installed_cores
 from qglight.errors import require
 from qglight.hardware import choose_device, has_bf16
 from qglight.heads.base import installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
 from qglight.models.folder import SHIPPED, describe_model
+from qglight.training import needs, slurm, stored
 from qglight.training.arguments import config_names, expand, inline, short_errors
 from qglight.training.checkpoints import Keeper, WholeCheckpoints
 from qglight.training.data.module import QuestionData
+from qglight.training.internals import load_only_named_checkpoints
 from qglight.training.lightning import ProgressBar
 from qglight.training.logs import MetricLog, Reporter
-from qglight.training.module import QuestionModel
+from qglight.training.module import QuestionModel, require_precision
 from qglight.training.run import Run, require_unused
 
 _SAVED = "qglight.models.folder.Saved"
-_FP16 = ("16", "16-mixed", "16-true")
 _FILES = ("train", "val", "test", "train_titles", "val_titles", "test_titles", "cache_dir")
 _PARSER = {
     "prog": "qglight fit",
@@ -40,7 +43,7 @@ _TRAINER = {
     "max_epochs": 20,
     "num_sanity_val_steps": 0,
     "enable_model_summary": False,
-    "use_distributed_sampler": False,  # the DataModule deals out its own batches
+    "use_distributed_sampler": False,  # it would have no effect: the DataModule deals out its own batches
 }
 
 
@@ -52,9 +55,11 @@ class FitCLI(LightningCLI):
 
     def __init__(self, arguments: Sequence[str]) -> None:
         self.arguments, self.metric_log = list(arguments), MetricLog()
+        self.checkpoint: Path | None = None  # to resume from
         if "" not in sys.path:
-            sys.path.append("")  # for a head in a file in the working folder
+            sys.path.append("")  # for a head or a core in a file in the working folder
         installed_heads()
+        installed_cores()
         with short_errors():
             super().__init__(
                 QuestionModel,
@@ -81,19 +86,16 @@ class FitCLI(LightningCLI):
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         """Settings that a resumed run or a saved model brings come first, so that flags can change them."""
         arguments = expand(self.arguments)
-        self.resumed = None
-        if "--resume" in arguments:
-            self.resumed = _run_to_resume(arguments)
-            arguments = [
-                *expand([f"--config={self.resumed.config}"]),
-                *arguments,
-                f"--run={self.resumed.folder}",
-            ]
+        self.resumed = _run_to_resume(self.arguments)
+        if self.resumed:
+            began = expand([f"--config={self.resumed.config}"])
+            self._began = _with_absolute_paths(parser.parse_args(began))
+            arguments = [*began, *arguments, f"--run={self.resumed.folder}"]
         config = parser.parse_args(arguments)
         if config.init:
             core = {"class_path": _SAVED, "init_args": {"folder": config.init}}
             config = parser.parse_args(arguments := [*arguments, inline({"model": {"core": core}})])
-        if config.model.core and config.model.core.class_path == _SAVED:
+        if config.model.core and config.model.core.class_path == _SAVED and not self.resumed:
             _, saved = describe_model(config.model.core.init_args.folder)
             brought = {"data": {"source": saved["source"]}, "model": {"decoding": saved["decoding"]}}
             config = parser.parse_args([inline(brought), *arguments])
@@ -103,13 +105,8 @@ class FitCLI(LightningCLI):
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self.config_init.trainer
-        require(not settings.use_distributed_sampler, "leave trainer.use_distributed_sampler false")
         require(settings.enable_checkpointing is not False, "a run needs trainer.enable_checkpointing")
-        require(
-            str(settings.precision) not in _FP16,
-            "fp16 overflows here: use bf16-mixed or 32-true as the precision",
-        )
-        self.keeper = Keeper(self.config.checkpoint_seconds)
+        self.keeper = Keeper(Path(), self.config.checkpoint_seconds)  # until the run has its folder
         callbacks = [Reporter(self.metric_log), self.keeper]
         given = _listed(settings.callbacks)
         if settings.enable_progress_bar is not False and not any(
@@ -118,7 +115,7 @@ class FitCLI(LightningCLI):
             callbacks.append(ProgressBar())
         self.trainer_defaults["callbacks"] = callbacks
         device = choose_device().type if settings.accelerator in ("auto", "gpu") else settings.accelerator
-        return super().instantiate_trainer(
+        trainer = super().instantiate_trainer(
             logger=[
                 self.metric_log,
                 *(logger for logger in _listed(settings.logger) if isinstance(logger, Logger)),
@@ -126,47 +123,79 @@ class FitCLI(LightningCLI):
             plugins=[WholeCheckpoints(), *_listed(settings.plugins)],
             precision=settings.precision or ("bf16-mixed" if has_bf16(device) else "32-true"),
         )
+        require_precision(trainer.precision)
+        load_only_named_checkpoints(trainer)
+        return trainer
 
-    def open_run(self) -> Run:
-        """Make the features, and only then claim a folder, so that bad input leaves nothing behind."""
-        data = self.datamodule
-        data.seed = int(self.config.seed_everything)
-        data.setup("fit")
-        fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
-        if self.resumed:
-            require(
-                self.resumed.facts["data"] == fingerprints,
-                f"the rows or their features have changed since {self.resumed.folder} began. "
-                f"Restore them, or start a new run from its model with --init {self.resumed.folder}",
-            )
-        self.model.build(data.examples["train"])
-        if self.resumed and (last := self.resumed.checkpoint("last")).exists():
-            require(
-                _shapes(WholeCheckpoints().load_checkpoint(last)["state_dict"])
-                == _shapes(self.model.state_dict()),
-                f"--resume cannot change the core or the heads. Start a new run with --init {self.resumed.folder}",
-            )
+    def open_run(self, held: ExitStack) -> Run:
+        """Make the features, and only then claim a folder, so that bad input leaves nothing behind.
+
+        `held` gets the run's lock.
+        """
+        first = rank_zero_only.rank == 0  # type: ignore[attr-defined]
+        if self.resumed and first:
+            held.enter_context(self.resumed.locked())
+        fingerprints = self._prepare()
         folder = Path(self.config.run) if self.config.run else None
-        if rank_zero_only.rank:  # type: ignore[attr-defined]
-            return Run(folder or Path())  # only the first process writes
         settings = self.config.clone()
         for name in ("config", "run", "resume", "init"):
             settings.pop(name)
         text = self.parser.dump(settings, skip_unset=False)
-        if self.resumed:
-            remove_drafts(self.resumed.folder)
-            self.resumed.tie_results_to_model()
-            write_text(self.resumed.config, text)
-            return self.resumed
-        name = Path(next(iter(config_names(self.arguments)), "run")).stem
-        return Run.create(folder, name, text, data=fingerprints, test_rows=data.test_digest)
+        if not first:
+            run = Run(folder or Path())  # only the first process writes
+        elif self.resumed:
+            run = self.resumed
+            remove_drafts(run.folder)
+            run.tie_results_to_model()
+            write_text(run.config, text)
+        else:
+            data, name = self.datamodule, Path(next(iter(config_names(self.arguments)), "run")).stem
+            facts = {"data": fingerprints, "test_rows": data.test_digest, "seen": data.seen}
+            run = Run.create(folder, name, text, **facts, **slurm.origin(self.arguments))
+            held.enter_context(run.locked())
+        self.keeper.run = run
+        return run
+
+    def _prepare(self) -> dict[str, str]:
+        """Make the examples and the layers. Return the examples' fingerprints."""
+        model, data, resumed = self.model, self.datamodule, self.resumed
+        if resumed:
+            stored.split_as(resumed, data)
+            self.checkpoint = last if (last := resumed.checkpoint("last")).exists() else None
+        needs.gather(data.plan, data.source.pipeline, None if self.checkpoint else model.blueprint)
+        data.serve(model)
+        data.setup("fit")
+        fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
+        if resumed:
+            require(
+                resumed.facts["data"] == fingerprints,
+                f"the rows or their features have changed since {resumed.folder} began. "
+                f"Restore them, or start a new run from its model with --init {resumed.folder}",
+            )
+        if resumed and self.checkpoint:
+            self._restore(resumed, self.checkpoint)
+        else:
+            model.build(data.examples["train"])
+        model.source = data.source
+        return fingerprints
+
+    def _restore(self, run: Run, path: Path) -> None:
+        """The checkpoint says what the core is, so the model that the run began from is not needed."""
+        changed = f"--resume cannot change the core or the heads. Start a new run with --init {run.folder}"
+        stored.upgrade(checkpoint := WholeCheckpoints().load_checkpoint(path), path)
+        require(self._began.model.core == self.config.model.core, changed)
+        require(checkpoint["head_names"] == list(self.model.heads), changed)
+        self.model.on_load_checkpoint(checkpoint)
+        require(_shapes(checkpoint["state_dict"]) == _shapes(self.model.state_dict()), changed)
 
 
-def _run_to_resume(arguments: Sequence[str]) -> Run:
+def _run_to_resume(arguments: Sequence[str]) -> Run | None:
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("--run", type=Path)
     folder = parser.parse_known_args(arguments)[0].run
-    return Run.open(folder) if folder else Run.latest()
+    if "--resume" in arguments:
+        return Run.open(folder) if folder else Run.latest()
+    return slurm.requeued_run(arguments, folder)
 
 
 def _with_absolute_paths(config: Namespace) -> Namespace:

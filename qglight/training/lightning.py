@@ -9,10 +9,8 @@ from typing import Any
 from pytorch_lightning.callbacks import TQDMProgressBar
 
 _ADVICE = (
-    ".*does not have many workers",
     ".*smaller than the logging interval",
     ".*resuming from a checkpoint that ended before the epoch ended",  # our batches do resume
-    ".*is recommended to use `Trainer\\(devices=1",  # our rows are not padded out
     ".*LeafSpec",
     ".*in eval mode at the start of training",  # that is how a pretrained core turns dropout off
 )
@@ -30,14 +28,23 @@ class ProgressBar(TQDMProgressBar):
 
     def __init__(self) -> None:
         super().__init__(refresh_rate=1 if sys.stderr.isatty() else 50)
+        self._skipped = 0
+
+    @property
+    def total_train_batches(self) -> int | float:
+        """An epoch ends early at `max_steps`."""
+        trainer, whole = self.trainer, self.trainer.num_training_batches
+        left = (trainer.max_steps - trainer.global_step) * trainer.accumulate_grad_batches
+        return min(whole, self._skipped + left) if trainer.max_steps > 0 else whole
 
     def get_metrics(self, *args: Any) -> dict[str, Any]:
         return {name: value for name, value in super().get_metrics(*args).items() if name != "v_num"}
 
     def on_train_batch_start(self, trainer: Any, module: Any, batch: Any, index: int) -> None:
         if self.train_progress_bar.total is None:  # an epoch that is resumed part-way has had no start
+            self._skipped = index
             self.on_train_epoch_start(trainer)
-            self.train_progress_bar.initial = index
+            self.train_progress_bar.initial, self._skipped = index, 0
 
     def init_train_tqdm(self) -> Any:
         with redirect_stdout(sys.stderr):

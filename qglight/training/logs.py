@@ -1,27 +1,20 @@
-"""The metric log, what goes into it, and what it says about the heads."""
+"""The metric log, and the sample questions."""
 
 import csv
 import io
-import logging
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger, WandbLogger
 from pytorch_lightning.utilities import rank_zero_only
 
 from qglight.io.files import reading, write_text
 
-log = logging.getLogger(__name__)
-
 Rows = list[dict[str, float]]
 
 _SAMPLES = 20
-_SOLVED, _NEAR_CHANCE, _EARLY = 0.98, 0.03, 0.1
 
 
 def read_log(path: Path) -> Rows:
@@ -32,7 +25,7 @@ def read_log(path: Path) -> Rows:
 
 
 class MetricLog(Logger):
-    """A CSV file that outlives a resume, which `CSVLogger`'s does not."""
+    """A CSV file with a row a step, that outlives a resume, which `CSVLogger`'s does not."""
 
     name, version = "", ""
 
@@ -47,42 +40,35 @@ class MetricLog(Logger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        self.rows.append({"step": step or 0, **metrics})
+        if not self.rows or self.rows[-1]["step"] != step:
+            self.rows.append({"step": step or 0})
+        self.rows[-1].update(metrics)
         text = io.StringIO()
         writer = csv.DictWriter(text, list({name: None for row in self.rows for name in row}))
         writer.writeheader()
-        writer.writerows({name: f"{value:.8g}" for name, value in row.items()} for row in self.rows)
+        writer.writerows({name: _cell(value) for name, value in row.items()} for row in self.rows)
         write_text(self.path, text.getvalue())
 
 
+def _cell(value: float) -> str:
+    return f"{value:.0f}" if value % 1 == 0 else f"{value:.7g}"
+
+
 class Reporter(Callback):
-    """Logs the mean of each training value since the last entry, and each validation's score and samples."""
+    """Starts the curves at the first step, and shows W&B some of each validation's questions."""
 
     def __init__(self, metric_log: MetricLog) -> None:
         self.metric_log = metric_log
-        self.values: dict[str, list[torch.Tensor]] = defaultdict(list)
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         """Forget what a broken run logged after its last checkpoint."""
         self.metric_log.rows = [row for row in self.metric_log.rows if row["step"] < trainer.global_step]
 
-    def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, *args: Any) -> None:
-        for name, value in outputs["values"].items():
-            self.values[name].append(torch.as_tensor(value).detach().float())
-        step = trainer.global_step
-        if (
-            trainer.is_last_batch
-            or step in (1, trainer.max_steps)
-            or step % (trainer.log_every_n_steps or 1) == 0
-        ):
-            means = {
-                f"train/{name}": torch.stack(values).mean().item() for name, values in self.values.items()
-            }
-            self.values.clear()
-            module.log("loss", means["train/loss"], prog_bar=True, logger=False, batch_size=1)
-            means |= {"epoch": trainer.current_epoch, "lr": trainer.optimizers[0].param_groups[0]["lr"]}
+    def on_train_batch_end(self, trainer: Trainer, module: Any, *args: Any) -> None:
+        if trainer.global_step == 1:
+            values = {name: float(value) for name, value in trainer.logged_metrics.items()}
             for logger in trainer.loggers:
-                logger.log_metrics(means, step=step - 1)  # Lightning counts from 0
+                logger.log_metrics(values | {"epoch": trainer.current_epoch}, step=0)
 
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         if trainer.sanity_checking or not trainer.is_global_zero:
@@ -94,20 +80,3 @@ class Reporter(Callback):
         for logger in trainer.loggers:
             if isinstance(logger, WandbLogger):
                 logger.log_table("val/samples", ["source", "answer", "reference", "prediction"], rows)
-
-
-def verdicts(rows: Rows, heads: list[str]) -> Iterator[str]:
-    """Name each head that stayed at chance or had nothing to learn. Either way, it taught the core little."""
-    for name in heads:
-        accuracy, chance = f"train/{name}/accuracy", f"train/{name}/chance"
-        seen = [row for row in rows if accuracy in row]
-        if not seen:
-            continue
-        steps = seen[-1]["step"]
-        late = [row for row in seen if row["step"] >= (1 - _EARLY) * steps]
-        final = fmean(row[accuracy] for row in late)
-        solved = next((row["step"] for row in seen if row[accuracy] >= _SOLVED), None)
-        if solved is not None and solved <= _EARLY * steps:
-            yield f"Head {name} was solved from the start: {_SOLVED:.0%} right by step {solved + 1:.0f}."
-        elif chance in late[-1] and final <= (guess := fmean(row[chance] for row in late)) + _NEAR_CHANCE:
-            yield f"Head {name} stayed at chance: {final:.0%} right, where guessing gives {guess:.0%}."

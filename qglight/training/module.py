@@ -1,36 +1,60 @@
 """The LightningModule: the core's loss plus each head's, weighted."""
 
+import math
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
 
 import torch
-from pytorch_lightning import LightningModule
+from pytorch_lightning import Callback, LightningModule
 from pytorch_lightning.callbacks import Timer
 from torch import Tensor, nn
+from torchmetrics import MetricCollection
 
 from qglight.cores.base import Batch, Blueprint, Core, Question
 from qglight.cores.recurrent.core import Recurrent
-from qglight.errors import InputError, require
-from qglight.heads.base import Head
-from qglight.metrics.scoring import LABELS, score
+from qglight.errors import require
+from qglight.heads.base import Head, columns_of, describe_head, rebuild_head, run_head
+from qglight.metrics.overlap import Bleu, RougeL
+from qglight.metrics.scoring import tokenize
+from qglight.models.folder import Saved, SavedModel, describe_core, describe_model, rebuild_core, save_model
 from qglight.search import Decoding
+from qglight.settings import from_json, to_json
+from qglight.text.annotate import Window
 from qglight.text.example import Example
-from qglight.training.schedule import Optimization
+from qglight.training import stored
+from qglight.training.data.cache import Examples
+from qglight.training.data.module import Loader, QuestionData
+from qglight.training.data.pairs import sample_pairs
+from qglight.training.internals import given_loaders
+from qglight.training.needs import warn_if_untagged
+from qglight.training.run import FORMAT
+from qglight.training.schedule import Optimization, Scheduler, Weighting
+from qglight.training.watch import DivergenceGuard, HeadWatch
 
 MONITOR = "val/bleu4"
 
 Written = list[tuple[Example, Question]]
+
+_OPTIMIZATION, _DECODING = (
+    Optimization(),
+    Decoding(),
+)  # told apart by identity from equal ones that were asked for
 
 
 class QuestionModel(LightningModule):
     """Trains a core on L = L_s2s + Σ weight · L_head.
 
     Args:
-        core: The sequence-to-sequence model.
+        core: The sequence-to-sequence model: Recurrent, Pretrained, Saved, or a core of your own.
         heads: Auxiliary tasks by name. The name prefixes a head's metrics.
         optimizer: Adam and its schedule.
         decoding: The search for validation and testing. It is saved with the model as its default.
+        weighting: By a head's name, a schedule for its weight or that it is learnt.
     """
 
     core: Core
@@ -39,72 +63,259 @@ class QuestionModel(LightningModule):
         self,
         core: Blueprint | None = None,
         heads: dict[str, Head] | None = None,
-        optimizer: Optimization = Optimization(),  # noqa: B008 - it is frozen
-        decoding: Decoding = Decoding(),  # noqa: B008
+        optimizer: Optimization = _OPTIMIZATION,
+        decoding: Decoding = _DECODING,
+        weighting: dict[str, Weighting] | None = None,
     ) -> None:
         super().__init__()
-        self.blueprint, self.optimizer, self.decoding = core or Recurrent(), optimizer, decoding
-        self.heads = {name: head for name, head in (heads or {}).items() if head.weight}
-        for name in self.heads:
-            require(re.fullmatch(r"[\w-]+", name) and name != "s2s", f"a head cannot be named {name!r}")
-        self.head_modules = nn.ModuleList(self.heads.values())
+        self._blueprint = (core,)  # in a tuple, an unbuilt core is not registered as a module
+        self._description: tuple[Core, dict[str, Any]] | None = None
+        self.source: Window | None = None  # what the core was trained to read, once that is known
 
+        # What is left unsaid here is taken from a saved model or a checkpoint.
+        unsaid = {
+            "heads": heads is None,
+            "optimizer": optimizer is _OPTIMIZATION,
+            "decoding": decoding is _DECODING,
+        }
+        self._unsaid = {name for name, absent in unsaid.items() if absent}
+        self.optimizer, self.decoding = _settings(Optimization, optimizer), _settings(Decoding, decoding)
+        self._set_heads(heads or {}, weighting or {})
+        self.save_hyperparameters(self._hyperparameters())
+
+        self.metrics = MetricCollection(  # every rank gives them all rows, so they need no syncing
+            [Bleu(sync_on_compute=False), RougeL(sync_on_compute=False)], compute_groups=False
+        )
         self.scores: list[float] = []  # of each validation so far
         self.written: Written = []  # by the last validation or test, in the rows' order
         self._pending: dict[int, tuple[Example, Question]] = {}
 
+        self.progress = 0.0  # the share of training done, if a head's weight depends on it
+        self.terms: dict[str, Tensor] = {}  # the unweighted losses of the step under way
+        self.recent: deque[dict[str, float]] = deque()  # the values of the last steps
+        self.gradient_norm, self._rate_in_use = torch.zeros(()), 0.0
+        if isinstance(core, Core) and core.built:
+            self.build(())
+
+    @classmethod
+    def from_pretrained(cls, model: str | Path, **settings: Any) -> Self:
+        """Start from a model folder, a run folder or "qglight:squad", with its window and its search."""
+        module = cls(Saved(str(model)), **settings)
+        module.build(())
+        return module
+
+    def save_pretrained(self, folder: str | Path, half: bool = False) -> None:
+        """Write a model folder, which `qglight.load` opens. It holds the core and no heads."""
+        self._require_built()
+        save_model(
+            SavedModel(self.core, self.source or Window(), self.decoding), Path(folder).expanduser(), half
+        )
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return self._blueprint[0] or Recurrent()
+
+    @property
+    def built(self) -> bool:
+        return hasattr(self, "core")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The extra columns that the heads read."""
+        return tuple(sorted({name for head in self.heads.values() for name in columns_of(head)}))
+
+    @property
+    def lr(self) -> float:
+        """The highest learning rate, under the name that `Tuner.lr_find` sets."""
+        return self.optimizer.lr
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        self.optimizer = replace(self.optimizer, lr=lr)
+        self._unsaid.discard("optimizer")
+        self.hparams["optimizer"] = to_json(self.optimizer)
+
+    # Making the layers
+
     def build(self, examples: Iterable[Example]) -> None:
         """Make the core, whose vocabulary may depend on the training examples, and then the heads."""
-        self.core = self.blueprint.build(examples)
+        if isinstance(blueprint := self.blueprint, Saved):
+            _, saved = describe_model(blueprint.folder)
+            self.source = from_json(Window, saved["source"])
+            if "decoding" in self._unsaid:
+                self.decoding = from_json(Decoding, saved["decoding"])
+        self.core = blueprint.build(examples)
+        self._build_heads()
+
+    def _set_heads(self, heads: Mapping[str, Any], weighting: Mapping[str, Any]) -> None:
+        """Each may be an object, or the plain values that a checkpoint keeps of one."""
+        made = {
+            name: rebuild_head(head) if isinstance(head, Mapping) else head for name, head in heads.items()
+        }
+        for name, head in made.items():
+            require(re.fullmatch(r"[\w-]+", name) and name != "s2s", f"a head cannot be named {name!r}")
+            require(isinstance(head, Head), f"the head {name} should be an instance of a subclass of Head")
+        for name in weighting if made else ():
+            require(name in made, f"weighting names {name!r}, but the heads are: {', '.join(made)}")
+        self.heads: dict[str, Head] = {name: head for name, head in made.items() if head.weight}
+        self.weighting = {
+            name: _settings(Weighting, weighting[name]) for name in self.heads if name in weighting
+        }
+        self.head_modules = nn.ModuleList(self.heads.values())
+        self.log_variances = nn.ParameterDict(
+            {
+                f"of_{name}": nn.Parameter(torch.zeros(()))
+                for name, how in self.weighting.items()
+                if how.learnt
+            }
+        )
+
+    def _build_heads(self) -> None:
         for head in self.heads.values():
             head.build(self.core.sizes)
+        self.hparams.update(self._hyperparameters())
+        self._hparams_initial = dict(self.hparams)  # loggers show what a saved model brought
+
+    def _require_built(self) -> None:
+        require(self.built, "this model has no weights yet: fit it, or use from_pretrained or a checkpoint")
 
     def setup(self, stage: str) -> None:
+        require_precision(self.trainer.precision)
+        for loader in given_loaders(self.trainer):
+            if isinstance(loader, Loader):
+                loader.data.trainer = self.trainer
+        if stage == "fit" and not self.built:
+            examples = self._training_examples()
+            known = examples is not None or isinstance(self.blueprint, Saved)
+            require(known, "a vocabulary comes from the training examples: call model.build(examples) first")
+            self.build(examples or ())
+
+    def on_fit_start(self) -> None:
+        if isinstance(examples := self._training_examples(), Examples):
+            self.source = examples.source
+            warn_if_untagged(self.core, examples)
+
+    def _training_examples(self) -> Iterable[Example] | None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if not hasattr(self, "core"):
-            self.build(data.examples["train"])
-        data.codec = self.core.codec
+        loader = data.train_dataloader() if isinstance(data, QuestionData) else given_loaders(self.trainer)[0]
+        return loader.examples if isinstance(loader, Loader) else getattr(loader, "dataset", None)
+
+    def configure_callbacks(self) -> Sequence[Callback]:
+        """A trainer's own callback of either kind takes the place of ours."""
+        given = self.trainer.callbacks  # type: ignore[attr-defined]
+        return [
+            kind() for kind in (DivergenceGuard, HeadWatch) if not any(isinstance(c, kind) for c in given)
+        ]
+
+    # The loss
+
+    @staticmethod
+    def collate(examples: Sequence[Example]) -> Batch:
+        """A `collate_fn` for a plain `DataLoader` of examples."""
+        return Batch(examples, None, sample_pairs(examples, int(torch.randint(2**62, ()))))
+
+    def _encoded(self, batch: Batch) -> Batch:
+        self._require_built()
+        if batch.tensors is not None:
+            return batch
+        return replace(batch, tensors=self.core.codec.encode(batch.examples)).to(self.core.device)
 
     def forward(self, batch: Batch) -> dict[str, Tensor | float]:
         """The weighted "loss", and under each term's name its own loss and metrics."""
+        batch = self._encoded(batch)
         record = self.core(batch)
         total = record.loss.mean()
         per_token = record.loss.detach().sum() / record.question_mask.sum()
         values: dict[str, Tensor | float] = {"s2s/loss": total, "s2s/token_loss": per_token}
         for name, head in self.heads.items():
-            output = head(record, batch)
-            total = total + head.weight * output.loss
-            reported = {"loss": output.loss, "weight": head.weight, **output.metrics}
+            output = run_head(name, head, record, batch)
+            weight: Any = head.weight * (
+                self.weighting[name].factor(self.progress) if name in self.weighting else 1
+            )
+            if (log_variance := self.log_variances.get(f"of_{name}")) is not None:
+                total, weight = total + weight * log_variance, weight * (-log_variance).exp()
+            total = total + weight * output.loss
+            reported = {"loss": output.loss, "weight": weight, **output.metrics}
             values |= {f"{name}/{metric}": value for metric, value in reported.items()}
         return {"loss": total, **values}
 
+    # Training
+
+    def on_train_start(self) -> None:
+        self.recent = deque(maxlen=self.trainer.log_every_n_steps or 1)  # type: ignore[attr-defined]
+        self.gradient_norm = torch.zeros(())
+        self._refresh_rate()
+
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        torch.manual_seed(batch.seed)  # dropout then depends on the step alone, and survives a resume
-        rate = self.optimizer.rate(self.global_step, self._expected_steps(), self.scores)
-        self.trainer.optimizers[0].param_groups[0]["lr"] = rate
+        if batch.seed:
+            torch.manual_seed(batch.seed)  # dropout then depends on the step alone, and survives a resume
+        if any(len(how.schedule) > 1 for how in self.weighting.values()):
+            self.progress = self.global_step / self._expected_steps()
+
+    def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
+        values = self(batch)
+        self.terms = {name: values[f"{name}/loss"] for name in ("s2s", *self.heads)}
+        self.recent.append({name: torch.as_tensor(value).item() for name, value in values.items()})
+        self._rate_in_use = self.trainer.optimizers[0].param_groups[0]["lr"]
+        self._log_recent()
+        return values["loss"]
+
+    def on_before_optimizer_step(self, optimizer: Any) -> None:
+        self.terms = {}
+
+    def on_train_epoch_end(self) -> None:
+        """Loggers get every `log_every_n_steps`th step, which would leave out the last ones of a run."""
+        if self.recent and self.global_step % (self.recent.maxlen or 1):
+            self._log_recent(sync_dist=True)
+
+    def _log_recent(self, sync_dist: bool = False) -> None:
+        """A batch holds rows of one length, so one step's loss says little: log the mean of the last steps."""
+        for name, latest in self.recent[-1].items():
+            steps = (
+                [latest] if name.endswith("/weight") else [step[name] for step in self.recent if name in step]
+            )
+            self.log(f"train/{name}", fmean(steps), prog_bar=name == "loss", sync_dist=sync_dist)
+        self.log("lr", self._rate_in_use, sync_dist=sync_dist)
+
+    def configure_optimizers(self) -> Any:
+        optimizer = torch.optim.AdamW(
+            self.parameters(), self.lr, weight_decay=self.optimizer.weight_decay, fused=True
+        )
+        return self.scheduled(optimizer)
+
+    def scheduled(self, optimizer: torch.optim.Optimizer) -> dict[str, Any]:
+        """What `configure_optimizers` returns to put any optimiser on this module's schedule."""
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": Scheduler(optimizer, self._rate, self.lr), "interval": "step"},
+        }
+
+    def _rate(self) -> float:
+        timed = self.optimizer.warmup or self.optimizer.schedule == "linear"
+        return self.optimizer.rate(
+            self.global_step, self._expected_steps() if timed else math.inf, self.scores
+        )
+
+    def _refresh_rate(self) -> None:
+        for config in self.trainer.lr_scheduler_configs:
+            if isinstance(config.scheduler, Scheduler):
+                config.scheduler.refresh()
 
     def _expected_steps(self) -> float:
         """The run's steps, or as many as the pace so far will fit into `trainer.max_time`."""
-        steps = self._steps
-        for timer in self.trainer.callbacks:  # type: ignore[attr-defined]
-            if isinstance(timer, Timer) and self.global_step and (left := timer.time_remaining()) is not None:
-                paced = self.global_step * (1 + left / timer.time_elapsed())
-                steps = min(steps, self.trainer.strategy.broadcast(paced))  # every rank needs the same rate
+        steps = self.trainer.estimated_stepping_batches
+        steps = math.inf if steps < 0 else max(steps, 1)
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        timers = [
+            timer for timer in callbacks if isinstance(timer, Timer) and timer.time_remaining() is not None
+        ]
+        require(timers or steps < math.inf, "a schedule needs an end: set max_epochs, max_steps or max_time")
+        for timer in timers if self.global_step else ():
+            paced = self.global_step * (1 + (timer.time_remaining() or 0) / max(timer.time_elapsed(), 1e-9))
+            steps = min(
+                steps, self.trainer.strategy.broadcast(max(paced, 1))
+            )  # every rank needs the same rate
         return steps
-
-    def training_step(self, batch: Batch) -> dict[str, Any]:
-        """Return the loss and, for the callback that averages and logs them, every term's values."""
-        values = self(batch)
-        if not values["loss"].isfinite():
-            terms = [name for name in ("s2s", *self.heads) if not values[f"{name}/loss"].isfinite()]
-            raise self._diverged(f"the loss of {' and '.join(terms) or 'the weighted sum'}")
-        return {"loss": values["loss"], "values": values}
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        self._steps = self.trainer.estimated_stepping_batches
-        return torch.optim.AdamW(
-            self.parameters(), self.optimizer.lr, weight_decay=self.optimizer.weight_decay, fused=True
-        )
 
     def configure_gradient_clipping(
         self,
@@ -113,52 +324,139 @@ class QuestionModel(LightningModule):
         gradient_clip_algorithm: str | None = None,
     ) -> None:
         """Lightning's own clipping refuses a fused optimiser under mixed precision."""
+        parameters = [parameter for parameter in self.parameters() if parameter.grad is not None]
+        self.gradient_norm = nn.utils.get_total_norm([parameter.grad for parameter in parameters])  # type: ignore[misc]
         if gradient_clip_val and gradient_clip_algorithm == "value":
-            nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
-            gradient_clip_val = None
-        if not nn.utils.clip_grad_norm_(
-            self.parameters(), gradient_clip_val or torch.inf, foreach=True
-        ).isfinite():
-            raise self._diverged("the gradient")
+            nn.utils.clip_grad_value_(parameters, gradient_clip_val)
+        elif gradient_clip_val:
+            nn.utils.clip_grads_with_norm_(parameters, gradient_clip_val, self.gradient_norm)
 
-    def _diverged(self, what: str) -> InputError:
-        return InputError(
-            f"{what} is not finite at step {self.global_step}. The last good checkpoint is kept; "
-            "try a lower --model.optimizer.lr or head weight."
-        )
+    # Validating, testing and predicting
 
-    def validation_step(self, batch: Batch) -> None:
+    def predict_step(self, batch: Batch, batch_idx: int = 0) -> list[str]:
+        """Each row's best question."""
+        return [question.text for question in self._write(batch)]
+
+    def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
+        batch = self._encoded(batch)
         values = {f"val/{name}": value for name, value in self(batch).items() if not name.endswith("/weight")}
         self.log_dict(values, batch_size=len(batch), sync_dist=True)
-        self.test_step(batch)
+        diverged = values["val/s2s/loss"].isnan()  # as under `lr_find`, which goes on all the same
+        self._keep(batch, [Question("", -math.inf)] * len(batch) if diverged else self._write(batch))
 
-    def test_step(self, batch: Batch) -> None:
-        questions = [best for best, *_ in self.core.write(batch, self.decoding)]
-        self._pending.update(zip(batch.indices, zip(batch.examples, questions, strict=True), strict=True))
+    def test_step(self, batch: Batch, batch_idx: int = 0) -> None:
+        self._keep(batch, self._write(batch))
+
+    def _write(self, batch: Batch) -> list[Question]:
+        batch = self._encoded(batch)
+        return [best for best, *_ in self.core.write(batch, self.decoding)]
+
+    def _keep(self, batch: Batch, questions: list[Question]) -> None:
+        ranks, rank = self.trainer.world_size, self.global_rank
+        indices = batch.indices or [(len(self._pending) + row) * ranks + rank for row in range(len(batch))]
+        self._pending.update(zip(indices, zip(batch.examples, questions, strict=True), strict=True))
+
+    def on_validation_start(self) -> None:
+        self._pending = {}
+
+    def on_test_start(self) -> None:
+        self._pending = {}
 
     def on_validation_epoch_end(self) -> None:
-        self._gather()
-        predictions = [question.text for _, question in self.written]
-        scores = score(predictions, [example.question for example, _ in self.written], meteor=False)
-        self.log(MONITOR, scores["bleu4"], prog_bar=True, sync_dist=True, reduce_fx="max")
-        others = {f"val/{name}": scores[name] for name in LABELS if name not in ("bleu4", "meteor")}
-        self.log_dict(others, sync_dist=True, reduce_fx="max")
+        scores = self._score("val")
         if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
             self.scores.append(scores["bleu4"])
+            self._refresh_rate()
 
     def on_test_epoch_end(self) -> None:
-        self._gather()
+        self._score("test")
 
-    def _gather(self) -> None:
-        """Bring every rank's questions together. Rows are keyed by index, so none can count twice."""
+    def _score(self, split: str) -> dict[str, float]:
+        """Bring every rank's questions together, keyed by row so that none can count twice, and log the metrics."""
         shares: list[Any] = [self._pending] * self.trainer.world_size
         if len(shares) > 1:
             torch.distributed.all_gather_object(shares, self._pending)
         merged = {index: row for share in shares for index, row in share.items()}
-        self.written, self._pending = [merged[index] for index in sorted(merged)], {}
+        self.written = [merged[index] for index in sorted(merged)]
+
+        with torch.inference_mode(False):  # or a fit after a test could not update them
+            self.metrics.reset()
+            self.metrics.update(
+                [tokenize(question.text) for _, question in self.written],
+                [[tokenize(example.question)] for example, _ in self.written],
+            )
+            scores = {name: float(value) for name, value in self.metrics.compute().items()}
+        for name, value in scores.items():
+            self.log(f"{split}/{name}", value, prog_bar=name == "bleu4", sync_dist=True, reduce_fx="max")
+        return scores
+
+    # Checkpoints
+
+    def _hyperparameters(self) -> dict[str, Any]:
+        heads = {name: describe_head(head) for name, head in self.heads.items()}
+        settings = {name: to_json(getattr(self, name)) for name in ("optimizer", "decoding", "weighting")}
+        return {"heads": heads, **settings}
+
+    def _describe_core(self) -> dict[str, Any]:
+        if not (self._description and self._description[0] is self.core):
+            self._description = self.core, describe_core(self.core)
+        return self._description[1]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["validation_scores"] = self.scores
+        """The core's description holds its vocabulary, which is too large for a logger's hyperparameters."""
+        checkpoint["hyper_parameters"] = checkpoint.get("hyper_parameters", {}) | self._hyperparameters()
+        checkpoint |= {
+            "qglight_format": FORMAT,
+            "core": self._describe_core(),
+            "source": to_json(self.source),
+        }
+        checkpoint |= {"head_names": list(self.heads), "validation_scores": list(self.scores)}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Take the checkpoint's core, and its settings where none were given. Lightning then loads the weights."""
+        stored.upgrade(checkpoint, self.trainer.ckpt_path if self._trainer else None)
+        settings, built_for = checkpoint["hyper_parameters"], self.core.sizes if self.built else None
+        for name, kind in (("optimizer", Optimization), ("decoding", Decoding)):
+            if name in self._unsaid:
+                setattr(self, name, _settings(kind, settings[name]))
+        if "heads" in self._unsaid and settings["heads"] and not self.heads:
+            self._set_heads(settings["heads"], settings["weighting"])
+            built_for = None
+        # Layers that will do are kept: an optimiser may hold them, as it does when `lr_find` restores.
+        if not (self.built and self._describe_core() == checkpoint["core"]):
+            self.core = rebuild_core(checkpoint["core"])
+            self._description = self.core, checkpoint["core"]
+        if built_for != self.core.sizes:
+            self._build_heads()
+        self.source = checkpoint["source"] and from_json(Window, checkpoint["source"])
         self.scores = list(checkpoint["validation_scores"])
+
+        theirs = checkpoint["head_names"]
+        if not self.heads:
+            state = checkpoint["state_dict"].items()
+            checkpoint["state_dict"] = {
+                k: w for k, w in state if not k.startswith(("head_modules.", "log_variances."))
+            }
+        require(
+            not self.heads or list(self.heads) == theirs,  # their weights are stored by position
+            f"the checkpoint's heads are {theirs}, in that order, but this module's are {list(self.heads)}",
+        )
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
+        """Lightning's, for format 1 too. Only plain values are read unless `weights_only=False`."""
+        kwargs.setdefault("weights_only", True)
+        return super().load_from_checkpoint(stored.readable(checkpoint_path), *args, **kwargs)
+
+
+def require_precision(precision: str) -> None:
+    cause = (
+        "fp16 overflows here"
+        if precision.startswith("16")
+        else f"the weights must stay in fp32, so {precision} fails"
+    )
+    require(precision in ("32-true", "bf16-mixed"), f"{cause}: use bf16-mixed or 32-true as the precision")
+
+
+def _settings(kind: Any, given: Any) -> Any:
+    return from_json(kind, given) if isinstance(given, Mapping) else given

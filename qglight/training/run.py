@@ -2,16 +2,22 @@
 
 import hashlib
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
-from qglight.errors import require
-from qglight.io.files import read_json, write_json, write_text
+from filelock import FileLock, Timeout
 
-FORMAT = 1
+from qglight.errors import InputError, require
+from qglight.io.files import read_json, read_yaml, write_json, write_text
+
+FORMAT = 2  # of run folders and checkpoints
 RUNS = Path("runs")
+
+_MOVED = {"qglight.inference.folder.Saved": "qglight.models.folder.Saved"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,26 @@ class Run:
     def facts(self) -> dict[str, Any]:
         """`run.json`: the format, the data's fingerprints and, once training has ended, the "result"."""
         return read_json(self.folder / "run.json")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """`config.yaml`, as today's `fit` would have written it."""
+        settings = read_settings(self.config)
+        settings.get("model", {}).setdefault("weighting", None)
+        return settings
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other fits out. The system drops the lock when a process dies, so none is ever stale."""
+        lock = FileLock(self.folder / ".lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"another fit is working in {self.folder}. Wait for it, or stop it.") from error
+        try:
+            yield
+        finally:
+            lock.release()
 
     def record(self, **facts: Any) -> None:
         write_json(self.folder / "run.json", self.facts | facts)
@@ -105,6 +131,17 @@ class Run:
             folders, f"no run under {RUNS}/: pass --run DIR or --model DIR, or train one with `qglight fit`"
         )
         return cls.open(max(folders, key=lambda folder: cls(folder).config.stat().st_mtime_ns))
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A config file, with today's path for each class that has moved since it was stored."""
+
+    def migrated(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: migrated(item) for name, item in value.items()}
+        return _MOVED.get(value, value) if isinstance(value, str) else value
+
+    return migrated(read_yaml(path))
 
 
 def require_unused(folder: Path) -> None:

@@ -1,8 +1,14 @@
-"""The learning rate, as a function of the step and the validation scores so far."""
+"""The learning rate and the heads' weights, as functions of how far training has come."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
 from qglight.errors import require
 
@@ -36,3 +42,58 @@ class Optimization:
         # While BLEU-4 is still 0, as it can be for long on a small set, it says nothing about progress.
         stalls = sum(max(scores[:index]) >= max(scores[index], 1e-9) for index in range(1, len(scores)))
         return self.lr * rising * 0.5**stalls
+
+
+class Scheduler(LRScheduler):
+    """Asks `rate` for the rate after each step. Parameter groups keep their ratio to `peak`.
+
+    It stores nothing, so it has only to `refresh` after a resume, or after a validation has changed the rate.
+    """
+
+    def __init__(self, optimizer: Optimizer, rate: Callable[[], float], peak: float) -> None:
+        self.rate, self.ratios = rate, [group["lr"] / peak for group in optimizer.param_groups]
+        super().__init__(optimizer)
+
+    def get_lr(self) -> list[Any]:
+        rate = self.rate()
+        return [ratio * rate for ratio in self.ratios]
+
+    def refresh(self) -> None:
+        for group, rate in zip(self.optimizer.param_groups, self.get_lr(), strict=True):
+            group["lr"] = rate
+
+    def get_last_lr(self) -> list[Any]:
+        return [group["lr"] for group in self.optimizer.param_groups]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """A checkpoint may hold another scheduler's state."""
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """How a head's weight changes in training. Both parts are factors on the head's own `weight`.
+
+    Args:
+        schedule: Points [share of training, factor], joined by straight lines and level beyond their ends.
+            [[0, 0], [0.3, 1]] rises from 0 over the first 30% of the steps.
+        learnt: Train a log-variance s, which makes the head's term exp(-s) · loss + s.
+    """
+
+    schedule: tuple[tuple[float, float], ...] = ((0.0, 1.0),)
+    learnt: bool = False
+
+    def __post_init__(self) -> None:
+        points = self.schedule
+        require(
+            points
+            and all(len(point) == 2 and 0 <= point[0] <= 1 and 0 <= point[1] < math.inf for point in points)
+            and all(one[0] < other[0] for one, other in pairwise(points)),
+            "write a schedule as [[0, 0], [0.3, 1]]: rising shares of training from 0 to 1, each with a factor",
+        )
+
+    def factor(self, progress: float) -> float:
+        shares, factors = zip(*self.schedule, strict=True)
+        return float(np.interp(progress, shares, factors))

@@ -1,9 +1,12 @@
-"""Which examples share a batch: a function of seed, epoch and rank alone."""
+"""Which examples share a batch: a function of seed, step and rank alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count, islice
+from typing import Self
 
 import numpy as np
+from torch import distributed
 
 _BATCHES_A_POOL = 100
 _SOURCE_STEP = 4  # sources this close in length count as equal, and are then sorted by question
@@ -24,6 +27,12 @@ class Shard:
     rank: int = 0
     size: int = 1
 
+    @classmethod
+    def current(cls) -> Self:
+        if distributed.is_available() and distributed.is_initialized():
+            return cls(distributed.get_rank(), distributed.get_world_size())
+        return cls()
+
     def take(self, batches: list[np.ndarray]) -> list[np.ndarray]:
         """Every `size`th batch. The list wraps around if it must, since ranks need equally many."""
         return [
@@ -40,41 +49,34 @@ class TrainingBatches:
     Args:
         lengths: [rows, 2]: tokens in each source and question.
         groups: A number for each row. Rows with the same number stay next to each other.
-        resumed_at: The epoch to start in, and how many of its batches this rank has already trained on.
     """
 
     def __init__(
-        self,
-        lengths: np.ndarray,
-        groups: np.ndarray | None,
-        batch_size: int,
-        seed: int,
-        shard: Shard,
-        resumed_at: tuple[int, int],
+        self, lengths: np.ndarray, groups: np.ndarray | None, batch_size: int, seed: int, shard: Shard
     ) -> None:
         self.lengths, self.groups, self.seed, self.shard = lengths, groups, seed, shard
         self.steps = shard.count(-(-len(lengths) // batch_size))
         self.pool = _BATCHES_A_POOL * batch_size
-        self.resumed_at = resumed_at
-        self.epoch = self.resumed_at[0]
 
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return self.steps
-
-    def __iter__(self) -> Iterator[Draw]:
-        rng = np.random.default_rng([self.seed, self.epoch])
-        count = self.steps * self.shard.size
-        batches = [batch for batch in np.array_split(self._order(rng), count) if len(batch)]
+    def epoch(self, number: int) -> list[Draw]:
+        rng = np.random.default_rng([self.seed, number])
+        shares = np.array_split(self._order(rng), self.steps * self.shard.size)
+        batches = [batch for batch in shares if len(batch)]
         batches = [batches[index] for index in rng.permutation(len(batches))]
         seeds = rng.integers(2**63, size=(self.shard.size, self.steps))[self.shard.rank]
-        mine = [
+        return [
             Draw(batch.tolist(), int(seed))
             for batch, seed in zip(self.shard.take(batches), seeds, strict=True)
         ]
-        yield from mine[self.resumed_at[1] if self.epoch == self.resumed_at[0] else 0 :]
+
+    def after(self, trained: int, length: int, overfit: bool = False) -> Iterator[Draw]:
+        """The `length` batches that follow the `trained` ones, where each epoch is cut to that length.
+
+        Nothing is remembered, so a resumed run goes on where it stopped. To `overfit`, all epochs are the first.
+        """
+        first, skipped = divmod(trained, length)
+        stream = (draw for number in count(first) for draw in self.epoch(0 if overfit else number)[:length])
+        return islice(stream, skipped, skipped + length)
 
     def _order(self, rng: np.random.Generator) -> np.ndarray:
         """Rows in random pools, each sorted by length."""
@@ -94,3 +96,9 @@ def evaluation_batches(lengths: np.ndarray, batch_size: int, shard: Shard) -> li
     order = np.argsort(lengths[:, 0], kind="stable")
     batches = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
     return [Draw(batch.tolist(), int(batch[0])) for batch in shard.take(batches)]
+
+
+def ordered_batches(rows: int, batch_size: int, shard: Shard) -> list[Draw]:
+    """This rank's stretch of the rows, in order and with none repeated."""
+    mine = np.array_split(np.arange(rows), shard.size)[shard.rank].tolist()
+    return [Draw(mine[start : start + batch_size]) for start in range(0, len(mine), batch_size)]

@@ -1,11 +1,11 @@
 """Examples on disk as a memory-mapped `datasets.Dataset`, keyed by what they were made from."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset, Features, List, Value
 from datasets.arrow_writer import ArrowWriter
@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from qglight.io.files import atomic
 from qglight.progress import progress
-from qglight.text.annotate import Annotator
+from qglight.text.annotate import Annotator, Window
 from qglight.text.example import Example
 from qglight.text.rows import Row
 
@@ -23,11 +23,14 @@ _FEATURES = Features({field.name: _TYPES[field.type] for field in fields(Example
 
 
 class Examples:
-    """The cached examples of one split. `fingerprint` changes whenever any of them would."""
+    """The cached examples of one split, as a torch data set. `fingerprint` changes whenever any of them would.
 
-    def __init__(self, path: Path) -> None:
-        self.dataset = Dataset.from_file(str(path))
-        self.fingerprint = path.stem
+    `columns` holds the extra columns that heads asked for, with a value for each example.
+    """
+
+    def __init__(self, path: Path, source: Window, columns: dict[str, list[Any]]) -> None:
+        self.dataset, self.source, self.columns = Dataset.from_file(str(path)), source, columns
+        self.fingerprint = digest([], path.stem + repr(columns)) if columns else path.stem
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -36,13 +39,11 @@ class Examples:
         for columns in self.dataset.iter(batch_size=1000):
             yield from map(Example, *columns.values())
 
-    def __getitem__(self, indices: Sequence[int]) -> list[Example]:
+    def __getitem__(self, index: int) -> Example:
+        return Example(**self.dataset[index])
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Example]:
         return list(map(Example, *self.dataset[indices].values()))
-
-
-def default_folder() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("QGLIGHT_CACHE") or home / "qglight")
 
 
 def digest(rows: Sequence[Row], salt: str = "") -> str:
@@ -63,7 +64,9 @@ def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, lab
     with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
         if not path.exists():
             _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
-    return Examples(path)
+    return Examples(
+        path, annotator.source, {name: [row.extra[name] for row in rows] for name in rows[0].extra}
+    )
 
 
 def _write(examples: Iterable[Example], path: Path) -> None:

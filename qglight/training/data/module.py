@@ -1,25 +1,30 @@
 """The LightningDataModule."""
 
 import logging
-from collections.abc import Iterable
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset
 
 from qglight.cores.base import Batch, Codec
 from qglight.errors import require
+from qglight.io.places import cache_folder
 from qglight.text.annotate import Annotator, Window
 from qglight.text.rows import Row
 from qglight.training.data import cache
-from qglight.training.data.batching import Draw, Shard, TrainingBatches, evaluation_batches
+from qglight.training.data.batching import Draw, Shard, TrainingBatches, evaluation_batches, ordered_batches
 from qglight.training.data.cache import Examples
 from qglight.training.data.pairs import sample_pairs
-from qglight.training.data.splits import SplitPlan
+from qglight.training.data.splits import SplitPlan, count_seen
+from qglight.training.internals import batches_trained
 
 log = logging.getLogger(__name__)
+
+_MODELS_OWN = Window()  # told apart by identity from an equal window that was asked for
 
 
 class QuestionData(LightningDataModule):
@@ -33,14 +38,14 @@ class QuestionData(LightningDataModule):
         val_titles: The same for validation.
         test_titles: The same for testing.
         columns: Column names that differ from ours, as in {context: passage, answer: span}.
-        source: What the model reads of each context.
+        source: What the model reads of each context. A saved model brings its own.
         batch_size: Rows in a training batch, on each device.
         eval_batch_size: Rows in a validation or test batch.
         keep_sentences_together: Put rows of one sentence in one batch, for same-sentence negatives.
         max_train_rows: Train on a seeded sample of this many rows.
-        held_out: Rows to aim for in a held-out split, which also stops at a tenth of all rows.
+        held_out: Rows to aim for in a held-out split, which also stops at about a tenth of all rows.
         split_seed: Chooses the held-out rows. It is apart from the run's seed so that runs stay comparable.
-        cache_dir: Where features are kept. By default $QGLIGHT_CACHE or ~/.cache/qglight.
+        cache_dir: Where features are kept. By default $QGLIGHT_CACHE or the platform's cache folder.
     """
 
     def __init__(
@@ -52,7 +57,7 @@ class QuestionData(LightningDataModule):
         val_titles: str | None = None,
         test_titles: str | None = None,
         columns: dict[str, str] | None = None,
-        source: Window = Window(),  # noqa: B008 - it is frozen
+        source: Window = _MODELS_OWN,
         batch_size: int = 32,
         eval_batch_size: int = 64,
         keep_sentences_together: bool = False,
@@ -71,110 +76,173 @@ class QuestionData(LightningDataModule):
             held_out=held_out,
             seed=split_seed,
         )
-        self.source = source
+        self.source = Window(**source) if isinstance(source, Mapping) else source
+        self._follows_model = source is _MODELS_OWN
         self.batch_size, self.eval_batch_size = batch_size, eval_batch_size
         self.keep_sentences_together = keep_sentences_together
         self.max_train_rows = max_train_rows
-        self.cache_dir = Path(cache_dir).expanduser() if cache_dir else cache.default_folder()
+        self.cache_dir = Path(cache_dir).expanduser() if cache_dir else cache_folder()
 
-        self.seed = 0
-        self.codec: Codec | None = None  # the model hands it over once it has one
+        self.save_hyperparameters(ignore="source", logger=False)
+        self.hparams.update({} if self._follows_model else {"source": asdict(self.source)})
+        self.hparams.update(
+            {name: str(path) for name, path in self.hparams.items() if isinstance(path, Path)}
+        )
+
         self.examples: dict[str, Examples] = {}
         self.test_rows: list[Row] = []  # kept only when testing
         self.test_digest = ""
-        self._resumed_at = (0, 0)
+        self.seen: dict[str, int] = {}  # how many validation and test rows are also training rows
+        self._extra: tuple[str, ...] = ()
+        self._codec: Codec | None = None
+        self._lengths: dict[str, np.ndarray] = {}
+
+    def serve(self, model: Any) -> None:
+        """Take from a `QuestionModel` its window, its heads' columns and its codec. `setup` calls this."""
+        source = (self._follows_model and model.source) or self.source
+        codec = model.core.codec if model.built else None
+        if (source, model.columns) != (self.source, self._extra):
+            self.examples, self._lengths = {}, {}
+        elif codec is not self._codec:
+            self._lengths = {}
+        self.source, self._extra, self._codec = source, model.columns, codec
 
     def setup(self, stage: str) -> None:
-        """Make the examples that `stage` needs. Called before the processes start, it does so only once."""
-        if stage == "test":
+        """Make the examples that `stage` needs, unless they have been made."""
+        if self.trainer:
+            self.serve(self.trainer.lightning_module)
+        if stage in ("test", "predict"):
             if "test" not in self.examples:
                 rows = self.test_rows = self.plan.test_rows()
-                require(rows, "this run has no test rows: pass --data.test FILE")
+                require(rows, "there are no test rows: pass --data.test FILE")
                 self.test_digest = cache.digest(rows)
                 self._annotate(test=rows)
         elif "train" not in self.examples:
-            splits = self.plan.rows()
-            train = self._sample(splits["train"])
+            splits = self.splits()
             log.info(
-                f"Rows: {len(train):,} train, {len(splits['val']):,} validation, {len(splits['test']):,} test"
+                f"Rows: {len(splits['train']):,} train, {len(splits['val']):,} validation, {len(splits['test']):,} test"
             )
+            self.seen = {name: count_seen(splits[name], splits["train"]) for name in ("val", "test")}
+            for name, count in self.seen.items():
+                warn_if_seen(count, len(splits[name]), "validation" if name == "val" else name)
             self.test_digest = cache.digest(splits["test"])
-            self._annotate(train=train, val=splits["val"])
+            self._annotate(train=splits["train"], val=splits["val"])
 
-    def _sample(self, rows: list[Row]) -> list[Row]:
+    def splits(self) -> dict[str, list[Row]]:
+        """The rows that train, validate and test."""
+        splits = self.plan.rows(self._extra)
         if self.max_train_rows is None:
-            return rows
+            return splits
         # Whole contexts are drawn, so that rows which share a sentence stay as common as they were.
-        contexts = list(dict.fromkeys(row.context for row in rows))
+        contexts = list(dict.fromkeys(row.context for row in splits["train"]))
         place = dict(
             zip(contexts, np.random.default_rng(self.plan.seed).permutation(len(contexts)), strict=True)
         )
-        return sorted(rows, key=lambda row: place[row.context])[: self.max_train_rows]
+        drawn = sorted(splits["train"], key=lambda row: place[row.context])[: self.max_train_rows]
+        return splits | {"train": drawn}
 
     def _annotate(self, **splits: list[Row]) -> None:
         annotator = Annotator(self.source)
         for name, rows in splits.items():
             self.examples[name] = cache.cached_examples(rows, annotator, self.cache_dir, name)
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        examples, groups = self.examples["train"], None
-        if self.keep_sentences_together:
-            numbers: dict[str, int] = {}
-            groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
-        lengths = self._lengths(examples)
-        draws = TrainingBatches(lengths, groups, self.batch_size, self.seed, self._shard, self._resumed_at)
-        return self._loader(examples, draws)
+    def train_dataloader(self) -> "Loader":
+        return Loader(self, "train")
 
-    def val_dataloader(self) -> DataLoader[Batch]:
-        return self._evaluation_loader(self.examples["val"])
+    def val_dataloader(self) -> "Loader":
+        return Loader(self, "val")
 
-    def test_dataloader(self) -> DataLoader[Batch]:
-        return self._evaluation_loader(self.examples["test"])
+    def test_dataloader(self) -> "Loader":
+        return Loader(self, "test")
 
-    def _evaluation_loader(self, examples: Examples) -> DataLoader[Batch]:
-        return self._loader(
-            examples, evaluation_batches(self._lengths(examples), self.eval_batch_size, self._shard)
+    def predict_dataloader(self) -> "Loader":
+        """The test rows, in their own order."""
+        return Loader(self, "predict")
+
+    def lengths(self, split: str) -> np.ndarray:
+        """[rows, 2]: about how many tokens each source and question take."""
+        if split not in self._lengths:
+            measure = self._codec.lengths if self._codec else lambda e: (len(e.starts), len(e.question_words))
+            self._lengths[split] = np.array([measure(example) for example in self.examples[split]])
+        return self._lengths[split]
+
+    def batch(self, split: str, draw: Draw) -> Batch:
+        rows = self.examples[split]
+        examples = rows.__getitems__(draw.indices)
+        return Batch(
+            examples,
+            self._codec.encode(examples) if self._codec else None,
+            pairs=sample_pairs(examples, draw.seed),
+            indices=draw.indices,
+            seed=draw.seed,
+            columns={
+                name: [values[index] for index in draw.indices] for name, values in rows.columns.items()
+            },
         )
 
-    def _lengths(self, examples: Examples) -> np.ndarray:
-        assert self.codec is not None
-        return np.array([self.codec.lengths(example) for example in examples])
-
-    def _loader(self, examples: Examples, draws: Iterable[Draw]) -> DataLoader[Batch]:
-        assert self.codec is not None
-        return DataLoader(_Batches(examples, self.codec), batch_size=None, sampler=draws)
-
-    @property
-    def _shard(self) -> Shard:
-        return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
-
-    @property
-    def position(self) -> tuple[int, int]:
-        """Whole epochs trained, and batches beyond them."""
-        trainer: Any = self.trainer
-        done = trainer.fit_loop.epoch_loop.batch_progress.total.processed
-        return divmod(done, trainer.num_training_batches)
-
     def state_dict(self) -> dict[str, Any]:
-        return {"position": self.position, "processes": self._shard.size}
+        return {"processes": Shard.current().size}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         processes = state_dict["processes"]
         require(
-            processes == self._shard.size, f"this run used {processes} devices and must resume on as many"
+            processes == Shard.current().size or not (self.trainer and self.trainer.state.fn == "fit"),
+            f"this run used {processes} devices and must resume on as many",
         )
-        self._resumed_at = state_dict["position"]
 
 
-class _Batches(Dataset[Batch]):
-    def __init__(self, examples: Examples, codec: Codec) -> None:
-        self.examples, self.codec = examples, codec
+class Loader:
+    """The batches of one split, for this rank.
 
-    def __getitem__(self, draw: Draw) -> Batch:
-        examples = self.examples[draw.indices]
-        pairs = sample_pairs(examples, draw.seed)
-        return Batch(examples, self.codec.encode(examples), pairs, draw.indices, draw.seed)
+    It is no `DataLoader`, whose sampler Lightning would replace. It looks at the model and the trainer only once
+    it is used, so it can be made before either exists.
+    """
+
+    def __init__(self, data: QuestionData, purpose: str) -> None:
+        self.data, self.purpose = data, purpose
+        self.split = "test" if purpose == "predict" else purpose
+
+    @property
+    def examples(self) -> Examples:
+        self.data.setup("test" if self.split == "test" else "fit")
+        return self.data.examples[self.split]
+
+    def __len__(self) -> int:
+        if self.purpose == "train":
+            return Shard.current().count(-(-len(self.examples) // self.data.batch_size))
+        return len(self._evaluation_draws())
+
+    def __iter__(self) -> Iterator[Batch]:
+        for draw in self._training_draws() if self.purpose == "train" else self._evaluation_draws():
+            yield self.data.batch(self.split, draw)
+
+    def _evaluation_draws(self) -> list[Draw]:
+        rows, size = len(self.examples), self.data.eval_batch_size
+        if self.purpose == "predict":
+            return ordered_batches(rows, size, Shard.current())
+        return evaluation_batches(self.data.lengths(self.split), size, Shard.current())
+
+    def _training_draws(self) -> Iterator[Draw]:
+        data, examples, groups = self.data, self.examples, None
+        if data.keep_sentences_together:
+            numbers: dict[str, int] = {}
+            groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
+        seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # where `seed_everything` leaves it
+        batches = TrainingBatches(data.lengths("train"), groups, data.batch_size, seed, Shard.current())
+        trainer = data.trainer
+        if not (trainer and trainer.training):
+            return iter(batches.epoch(0))
+        return batches.after(
+            batches_trained(trainer), int(trainer.num_training_batches), bool(trainer.overfit_batches)
+        )
+
+
+def warn_if_seen(seen: int, rows: int, purpose: str) -> None:
+    if seen:
+        log.warning(
+            f"{seen:,} of {rows:,} {purpose} rows are also training rows, so their scores flatter the model"
+        )
 
 
 def _given(**values: str | None) -> dict[str, str]:
-    return {name: value for name, value in values.items() if value is not None}
+    return {name: str(value) for name, value in values.items() if value is not None}

@@ -1,0 +1,88 @@
+"""Checkpoints of format 1, which left it to their run folder to say what they held."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from qglight.cores.base import Core
+from qglight.cores.plugins import BUILT_IN, find_core
+from qglight.errors import require
+from qglight.io.files import ASSETS, read_json
+from qglight.models.folder import SHIPPED, Saved, describe_core, describe_model, rebuild_core
+from qglight.settings import instantiate
+from qglight.training.data.module import QuestionData
+from qglight.training.run import FORMAT, Run
+
+FIRST_SHIPPED = ASSETS / "squad-format-1.json.gz"  # the model.json that qglight:squad meant in format 1
+
+
+def run_data(run: Run, **changes: Any) -> QuestionData:
+    """The run's data, split as it was when the run began."""
+    return split_as(run, QuestionData(**run.settings["data"] | changes))
+
+
+def split_as(run: Run, data: QuestionData) -> QuestionData:
+    data.plan = replace(data.plan, bounded=run.facts["format"] > 1)
+    return data
+
+
+def upgrade(checkpoint: dict[str, Any], path: str | Path | None) -> None:
+    """Add to a checkpoint that was read from `path` what today's format holds."""
+    version = checkpoint.get("qglight_format")
+    require(
+        isinstance(version, int) and version <= FORMAT,
+        f"{path or 'the checkpoint'} is foreign, or from a newer qglight",
+    )
+    if version == FORMAT:
+        return
+    run = Run(Path(path or "").absolute().parent.parent)
+    require(
+        path and run.config.is_file(),
+        f"{path or 'the checkpoint'} is of format 1, which opens only from its place in its run folder",
+    )
+    settings = run.settings
+    model = settings["model"]
+    heads = {
+        name: head
+        for name, head in (model["heads"] or {}).items()
+        if head.get("init_args", {}).get("weight", 1)
+    }
+    checkpoint |= {
+        "qglight_format": FORMAT,
+        "hyper_parameters": {name: model[name] for name in ("optimizer", "decoding")}
+        | {"heads": heads, "weighting": {}},
+        "head_names": list(heads),
+        "core": describe_core(_core(run, model["core"] or {"class_path": "Recurrent"})),
+        "source": settings["data"]["source"],
+    }
+
+
+def readable(file: Any) -> Any:
+    """What Lightning is to read for `file`: itself, or an upgraded copy in memory."""
+    if not (isinstance(file, str | Path) and Path(file).is_file()):
+        return file
+    if torch.load(file, map_location="meta", weights_only=True).get("qglight_format") != 1:
+        return file
+    upgrade(checkpoint := torch.load(file, map_location="cpu", weights_only=True), file)
+    torch.save(checkpoint, copy := io.BytesIO())
+    copy.seek(0)
+    return copy
+
+
+def _core(run: Run, given: dict[str, Any]) -> Core:
+    """A core of the run's shapes. What the run began from may be gone or replaced, so that is the last resort."""
+    path, arguments = given["class_path"], given.get("init_args", {})
+    ours = path.startswith("qglight.") or "." not in path  # model/ would name a user's subclass as its base
+    if ours and run.model.is_dir():
+        folder, description = describe_model(run.model)
+        return rebuild_core(description, folder)
+    if ours and path.endswith("Saved"):
+        if arguments["folder"] == SHIPPED:
+            return rebuild_core(read_json(FIRST_SHIPPED), FIRST_SHIPPED.parent)
+        return Saved(**arguments).build(())
+    kind = BUILT_IN[path.rpartition(".")[2].lower()] if ours else find_core(path)
+    (data := run_data(run)).setup("fit")
+    return instantiate(kind, arguments).build(data.examples["train"])
