@@ -106,6 +106,7 @@ class FitCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self.config_init.trainer
         require(settings.enable_checkpointing is not False, "a run needs trainer.enable_checkpointing")
+        require_precision(str(settings.precision or 32))
         self.keeper = Keeper(Path(), self.config.checkpoint_seconds)  # until the run has its folder
         callbacks = [Reporter(self.metric_log), self.keeper]
         given = _listed(settings.callbacks)
@@ -123,7 +124,6 @@ class FitCLI(LightningCLI):
             plugins=[WholeCheckpoints(), *_listed(settings.plugins)],
             precision=settings.precision or ("bf16-mixed" if has_bf16(device) else "32-true"),
         )
-        require_precision(trainer.precision)
         load_only_named_checkpoints(trainer)
         return trainer
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pytorch_lightning import Trainer
+from pytorch_lightning.loops import _Loop
 from pytorch_lightning.plugins.environments import ClusterEnvironment
 from pytorch_lightning.trainer.connectors.checkpoint_connector import _CheckpointConnector
 
@@ -17,6 +18,14 @@ def can_resume_exactly(trainer: Trainer) -> bool:
     loop: Any = trainer.fit_loop
     pending = loop._should_accumulate() or loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
     return not (pending or trainer.is_last_batch)
+
+
+def resume_with_the_next_epoch(trainer: Trainer) -> None:
+    """Given `max_steps`, Lightning resumes an epoch that has ended, and so counts one in which nothing trains."""
+    loop = trainer.fit_loop
+    if loop.restarted_on_epoch_end and loop.epoch_loop._num_ready_batches_reached():
+        _Loop.restarting.fset(loop, False)  # type: ignore[attr-defined]
+        loop.reset()
 
 
 def given_loaders(trainer: Trainer) -> list[Any]:

@@ -30,7 +30,7 @@ from qglight.training import stored
 from qglight.training.data.cache import Examples
 from qglight.training.data.module import Loader, QuestionData
 from qglight.training.data.pairs import sample_pairs
-from qglight.training.internals import given_loaders
+from qglight.training.internals import given_loaders, resume_with_the_next_epoch
 from qglight.training.needs import warn_if_untagged
 from qglight.training.run import FORMAT
 from qglight.training.schedule import Optimization, Scheduler, Weighting
@@ -242,6 +242,7 @@ class QuestionModel(LightningModule):
     # Training
 
     def on_train_start(self) -> None:
+        resume_with_the_next_epoch(self.trainer)
         self.recent = deque(maxlen=self.trainer.log_every_n_steps or 1)  # type: ignore[attr-defined]
         self.gradient_norm = torch.zeros(())
         self._refresh_rate()
@@ -455,7 +456,10 @@ def require_precision(precision: str) -> None:
         if precision.startswith("16")
         else f"the weights must stay in fp32, so {precision} fails"
     )
-    require(precision in ("32-true", "bf16-mixed"), f"{cause}: use bf16-mixed or 32-true as the precision")
+    require(
+        precision in ("32", "32-true", "bf16", "bf16-mixed"),
+        f"{cause}: use bf16-mixed or 32-true as the precision",
+    )
 
 
 def _settings(kind: Any, given: Any) -> Any:
