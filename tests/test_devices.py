@@ -1,10 +1,22 @@
 """DDP, with two CPU processes on loopback."""
 
 import json
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
-from helpers import QGLIGHT, fit_flags, invented, last_weights, read_jsonl, same_weights, shell, write_jsonl
+from helpers import (
+    QGLIGHT,
+    fit_flags,
+    invented,
+    last_weights,
+    read_json,
+    read_jsonl,
+    same_weights,
+    shell,
+    write_jsonl,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -53,3 +65,33 @@ def test_two_ranks_score_as_one_does(cli, trained):
     two = json.loads(shell(*QGLIGHT, *command, "--output=two", "--trainer.devices=2", timeout=300).out)
     assert one == two and two["rows"] == 131
     assert read_jsonl("one/predictions.jsonl") == read_jsonl("two/predictions.jsonl")
+
+
+SCRIPT = """
+import json
+import pytorch_lightning as pl
+from qglight import QuestionData, QuestionModel
+from qglight.heads import SemanticMatching
+from qglight.training.schedule import Weighting
+
+pl.seed_everything(1)
+weighting = {"match": Weighting(((0, 0), (1, 1)), learnt=True)}
+model = QuestionModel.from_pretrained("start", heads={"match": SemanticMatching()}, weighting=weighting)
+data, rows = QuestionData("qglight:sample", batch_size=16), []
+spy = pl.callbacks.LambdaCallback(on_train_batch_start=lambda t, m, batch, i: rows.extend(batch.indices))
+trainer = pl.Trainer(accelerator="cpu", devices=2, max_epochs=1, callbacks=[spy])
+trainer.fit(model, data)
+[scores], batches = trainer.test(model, data), trainer.predict(model, data)
+found = {"rows": rows, "scores": scores, "questions": sum(batches, [])}
+with open(f"{trainer.global_rank}.json", "w") as stream:
+    json.dump(found | {"tested": [question.text for _, question in model.written]}, stream)
+"""
+
+
+def test_a_stock_trainer_shares_the_rows_between_two_ranks(trained):
+    shutil.copytree(trained / "model", "start")
+    Path("script.py").write_text(SCRIPT)
+    shell(sys.executable, "script.py", timeout=300)
+    one, other = read_json("0.json"), read_json("1.json")
+    assert sorted(one["rows"] + other["rows"]) == list(range(96)) and one["scores"] == other["scores"]
+    assert one["questions"] + other["questions"] == one["tested"] and len(one["tested"]) == 12
