@@ -23,7 +23,7 @@ def trials_of(parameters: Any, method: Any, cap: Any) -> list[Trial]:
         raise InputError("write each of the parameters as in `model.optimizer.lr: {values: [0.001, 0.002]}`")
     require(cap is None or (isinstance(cap, int) and cap >= 1), "run_cap must be a whole number of trials")
     require(method in ("grid", "random"), f"the method must be grid or random here, not {method!r}")
-    count = min(cap or math.inf, _MOST_TRIALS + 1)
+    count = cap if cap and cap <= _MOST_TRIALS else _MOST_TRIALS + 1
     if method == "grid":
         axes = [itertools.islice(_grid(*item), count) for item in parameters.items()]
         rows = list(itertools.islice(itertools.product(*axes), count))
