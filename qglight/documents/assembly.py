@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.boilerplate import (
@@ -24,7 +25,7 @@ from qglight.documents.passage import (
     Passage,
     Problem,
 )
-from qglight.documents.prose import BULLETS, FINISHED, Cleaner, reads_as_heading
+from qglight.documents.prose import BULLETS, FINISHED, Cleaner, is_title_case, reads_as_heading, runs_on
 from qglight.documents.sentences import pieces, sentence_spans
 from qglight.documents.wording import definition_text, row_text
 
@@ -77,9 +78,7 @@ class _Document:
         self.foreign = Counter[str]()
 
     def read(self, block: Block) -> Iterator[Passage | LeftOut]:
-        if block.kind == "paragraph" and (
-            len(parts := _BULLET.split(block.text)) > 2 or (len(parts) == 2 and not parts[0])
-        ):
+        if block.kind == "paragraph" and (parts := _typed_list(block.text)):
             yield from self.read(replace(block, text=parts[0]))
             for part in parts[1:]:
                 yield from self.read(replace(block, kind="item", text=part, level=1))
@@ -102,7 +101,11 @@ class _Document:
 
     def _is_unmarked_heading(self, block: Block, text: str) -> bool:
         bold = any(self.clean(term) == text for term in block.terms)
-        return reads_as_heading(text) and (bold or names_a_section(text))
+        # A section that only its name marked must not run on to the end of the document.
+        after_one = (
+            block.guessed and names_a_section(self.headings.get(_INNERMOST, "")) and is_title_case(text)
+        )
+        return reads_as_heading(text) and bool(bold or names_a_section(text) or after_one)
 
     def _open(self, level: int, heading: str) -> None:
         if not self.title and not self.started and not names_a_section(heading):
@@ -129,7 +132,7 @@ class _Document:
         yield from [CAPTIONS] * credits
         depth = block.level if block.kind == "item" else 0
         self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
-        if kind := self.boilerplate(text, block.kind == "item"):
+        if kind := self.boilerplate(text, block.kind):
             yield kind
             return
         if (language := self.language_of(text)) != self.language:
@@ -154,6 +157,16 @@ class _Document:
                 kind=block.kind,  # type: ignore[arg-type]
                 lead=len(lead),
             )
+
+
+def _typed_list(text: str) -> list[str]:
+    """The lead-in and items of a list that is typed as one paragraph, with bullets or a fragment a line."""
+    parts = _BULLET.split(text)
+    if len(parts) > 2 or (len(parts) == 2 and not parts[0]):
+        return parts
+    lines = [line.strip() for line in text.strip().split("\n")]
+    apart = (not runs_on(line, after) and not FINISHED.search(after) for line, after in pairwise(lines))
+    return lines if len(lines) > 2 and max(map(len, lines)) < 45 and all(apart) else []
 
 
 def _lead_in(text: str) -> str:

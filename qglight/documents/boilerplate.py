@@ -9,8 +9,10 @@ from collections.abc import Sequence
 
 from qglight.documents.passage import (
     CAPTIONS,
+    CODE,
     COPYRIGHT,
     EXERCISES,
+    FORMULAS,
     FRAGMENTS,
     NAVIGATION,
     REFERENCES,
@@ -63,12 +65,13 @@ _OBJECTIVES = _any(
 )
 _GAP = re.compile(r"(?:^| )_{4,}[ .,?]")
 _NOTICE = _any(
-    r"(?:(?:text |portions )?copyright|copr\.) ?(?:©|\(c\)|\d{4}\b(?! \w+ (?:is|was)\b))|©|\(c\) \d{4}",
+    r"(?:(?:text |portions )?copyright|copr\.) ?(?:©|\(c\)|c \d|\d{4}\b(?! \w+ (?:is|was)\b))|©|\(c\) \d{4}",
     r"all rights reserved|ISBN(?:-1[03])?:? ?\d|library of congress (?:catalog|control)",
     r"no part of this (?:book|publication|work|document|manual|report) may",
     r"a (?:CIP )?catalog(?:ue)? record for this|printed (?:and bound )?in (?-i:the )?(?-i:[A-Z])[^.]{0,60}\.?$",
     r"first (?:published|edition|printing)\b[^.]{0,60}\d{4}[^.]{0,60}\.?$",
-    r"permission is hereby granted, free of charge|the software is provided .as is",
+    r"permission is (?:hereby granted, free of charge|granted to copy, distribute)",
+    r"th(?:e|is) software is provided (?:by .{1,60})?.as is|redistribution and use in source and binary",
     r"(?:except where otherwise noted|this (?:work|book|page|text|content) is (?:licensed|available) under)",
 )
 _RESERVED = _any(r"all rights reserved\.?$", r"(?:©|\(c\)) ?\d{4}[^.]{0,80}\.?$")
@@ -83,7 +86,10 @@ _CREDIT = re.compile(
     re.I,
 )
 _LEADER = re.compile(r"(?:\. ?){4,} ?(?:\d+|[ivxl]+)\b")
-_ADDRESS = re.compile(r"\S+://\S+")
+_ATTRIBUTES = re.compile(r'(?:[\w-]+="[^"]*" ?)+')
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][a-z]{2,}[.,:;]?(?!\S)")
+_PAGER = re.compile(r"(?:Next|Previous): .{1,80}\b(?:Previous|Next|Up): |Skip to (?:main )?content$")
+_ADDRESS = re.compile(r"\b[a-z]{2,8}://\S+")
 
 
 def section_name(heading: str) -> str:
@@ -96,6 +102,13 @@ def names_a_section(text: str) -> bool:
     return len(text) < 60 and any(pattern.fullmatch(section_name(text)) for pattern in known)
 
 
+def names_exercises(label: str) -> bool:
+    name = section_name(label)
+    return bool(
+        _WHOLE_SECTIONS[EXERCISES].fullmatch(name) or re.fullmatch(r"exercise(?: [\d.]+)?|quiz", name)
+    )
+
+
 def without_credits(text: str) -> tuple[str, int]:
     return _CREDIT.subn("", text)
 
@@ -105,26 +118,38 @@ class Boilerplate:
 
     def __init__(self) -> None:
         self._sections: list[str] = []
-        self._in_exercises = self._in_task = False
+        self._in_exercises = False
+        self._opener: LeftOut | None = None
 
     def enter(self, headings: Sequence[str]) -> None:
         self._sections = [section_name(heading) for heading in headings]
-        self._in_exercises = self._in_task = False
+        self._in_exercises, self._opener = False, None
 
-    def __call__(self, text: str, is_item: bool) -> LeftOut | None:
-        if not re.search(r"[^\W\d_]{2}", _ADDRESS.sub("", text)) and not is_item:
+    def __call__(self, text: str, kind: str) -> LeftOut | None:
+        if not re.search(r"[^\W\d_]{2}", _ADDRESS.sub("", text)) and kind != "item":
             return FRAGMENTS
-        # A task takes the list below it along: its options, or a chapter's objectives.
-        self._in_task = (self._in_task and is_item) or bool(_OBJECTIVES.match(text) or _GAP.search(text))
-        if self._in_task:
-            return EXERCISES
-        if len(text) < 1200 and (_NOTICE.match(text) or (len(text) < 200 and _RESERVED.search(text))):
-            return COPYRIGHT
+        # A task or a notice takes the list below it along.
+        listed = kind == "item" and self._opener
+        if not listed:
+            self._opener = EXERCISES if _OBJECTIVES.match(text) or _GAP.search(text) else None
+            if len(text) < 1200 and (_NOTICE.match(text) or (len(text) < 200 and _RESERVED.search(text))):
+                self._opener = COPYRIGHT
+        if opener := self._opener:
+            self._opener = opener if opener == EXERCISES or text.endswith(":") or listed else None
+            return opener
+        if "=" in text and kind != "item" and len(_PLAIN_WORD.findall(text)) < len(text.split()) / 5:
+            return FORMULAS
         if _CITATION.match(text):
             return REFERENCES
+        if _ATTRIBUTES.fullmatch(text):
+            return CODE
         if CAPTION.match(text):
             return CAPTIONS
-        return NAVIGATION if _LEADER.search(text) else self._by_section(text, is_item)
+        return (
+            NAVIGATION
+            if _LEADER.search(text) or _PAGER.match(text)
+            else self._by_section(text, kind != "paragraph")
+        )
 
     def _by_section(self, text: str, is_item: bool) -> LeftOut | None:
         # Whole sections are known by the two innermost headings, lest one misread heading take a whole book.
@@ -136,7 +161,9 @@ class Boilerplate:
             if _REFERENCES.fullmatch(name) and cites and not _is_prose(text, 60):
                 return REFERENCES
         name = self._sections[-1] if self._sections else ""
-        if _CONTENTS.fullmatch(name) and not FINISHED.search(text):
+        if _CONTENTS.fullmatch(name) and (
+            not FINISHED.search(text) or (is_item and re.search(r"\d\.$", text))
+        ):
             return NAVIGATION
         if _CREDITS.fullmatch(name) and re.search(
             r"(?i)thank|grateful|courtesy|©|photo|indebted|support", text

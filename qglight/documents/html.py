@@ -1,6 +1,7 @@
 """HTML, and the formats that are read by way of it: Markdown and EPUB."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from lxml import etree
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
+from qglight.documents.boilerplate import names_exercises
 from qglight.documents.html_tables import table_rows
 from qglight.documents.limits import MAX_HTML, MAX_NESTING, check_nesting, check_size
 from qglight.documents.passage import LeftOut
@@ -26,7 +28,7 @@ _BLOCKS = {
     "table tbody td tfoot th thead tr ul".split(),
 }
 _UNSEEN = set(
-    "head title script style template noscript svg iframe object canvas audio video button select textarea rt rp "
+    "head title script style template noscript svg iframe object canvas audio video button label select textarea rt rp "
     "annotation annotation-xml".split()
 )
 # Tags, ARIA roles, EPUB types and customary class names, by what they mark.
@@ -36,8 +38,9 @@ _MARKS = {
         passage.CODE: "pre",
         passage.NAVIGATION: "nav navigation navbar navbox breadcrumb breadcrumbs toc doc-toc doc-index landmarks "
         "page-list banner contentinfo search menubar pagination hatnote catlinks skip-link sphinxsidebar "
-        "cookie-banner cookie-notice cookie-consent site-header site-footer dialog noprint printfooter",
-        passage.CAPTIONS: "figcaption caption thumbcaption wp-caption-text credit credits doc-credits",
+        "cookie-banner cookie-notice cookie-consent site-header site-footer "
+        "menu dropdown dialog noprint printfooter",
+        passage.CAPTIONS: "figcaption caption thumbcaption wp-caption-text gallery credit credits doc-credits",
         passage.REFERENCES: "references reflist bibliography doc-bibliography",
         passage.FOOTNOTES: "footnote footnotes endnotes rearnotes doc-footnote doc-endnotes",
         passage.EXERCISES: "exercise exercises assessment",
@@ -109,10 +112,47 @@ def _is_silent(element: Element) -> bool:
         return False
     text = "".join(element.itertext()).strip()
     if element.tag == "sup":
-        return element.find(".//a") is not None or text.startswith("[")
+        return element.find(".//a") is not None or text.startswith(("[", ":"))
     return element.get("href", "").startswith("#") and bool(
         re.fullmatch(r"[¶#§↑↩🔗]|\[\d+\]", text) or (element.find("sup") is not None and len(text) < 4)
     )
+
+
+def _bulk(root: Element) -> set[Element]:
+    """The elements that hold most of a page's prose, and so are its content whatever their class."""
+    lengths = Counter[Element]()
+    for paragraph in root.iter("p"):
+        if (length := len("".join(paragraph.itertext()))) > 200:
+            lengths.update(dict.fromkeys(paragraph.iterancestors("div", "html"), length))
+    return {element for element, length in lengths.items() if length > max(lengths[root] / 2, 1000)}
+
+
+def _is_furniture(element: Element) -> bool:
+    if element.tag == "header":
+        return element.getparent().tag == "body" and element.find(".//h1") is None
+    boxed = element.tag == "table" and "sidebar" in _names(element)
+    return (
+        boxed or element.tag == "footer" or element.get("id") in ("footer", "sidebar", "nav", "menu", "toc")
+    )
+
+
+def _is_introduced(link: Element) -> bool:
+    """Whether a link is an item of a list that a sentence leads into, which no menu is."""
+    lead_in = "".join(
+        link.xpath("ancestor::*[self::ul or self::ol][1]/preceding-sibling::*[1][self::p]//text()")
+    )
+    return lead_in.strip().endswith(":") and len(lead_in.split()) > 3 and not link.get("href").startswith("#")
+
+
+def _is_only_code(element: Element) -> bool:
+    if (
+        element.tag != "p"
+        or len(element) != 1
+        or element[0].tag != "code"
+        or element.getparent().tag in ("li", "dd", "td", "th")
+    ):
+        return False
+    return not f"{element.text or ''}{element[0].tail or ''}".strip()
 
 
 def text_of(element: Element) -> str:
@@ -138,9 +178,11 @@ class Walker:
         self._shape = Block("paragraph")
         self._depth = 0  # of lists
         self._content: set[Element] = set()  # the page's main content, and all that holds it
+        self._bulk: set[Element] = set()
 
     def blocks(self, root: Element) -> Blocks:
         if self._page:
+            self._bulk = _bulk(root)
             mains = [
                 main for main in root.xpath("//main|//*[@role='main']") if "".join(main.itertext()).strip()
             ]
@@ -176,17 +218,27 @@ class Walker:
             yield from self._inline(element)
 
     def _left_out(self, element: Element) -> LeftOut | None:
-        if element in self._content or element.tag == "body":
+        if element in self._content or element in self._bulk or element.tag == "body":
             return None
         parent = element.getparent()
         if self._page and element.tag in _BLOCKS:
             beside = parent in self._content and parent.tag != "main" and parent.get("role") != "main"
             if beside and not any(len("".join(p.itertext())) > 200 for p in element.iter("p")):
                 return passage.NAVIGATION if element.tag != "h1" and element.find(".//h1") is None else None
-            if element.tag == "footer" or element.get("id") in ("footer", "sidebar", "nav", "menu", "toc"):
+            if _is_furniture(element):
                 return passage.NAVIGATION
+        if _is_only_code(element):
+            return passage.CODE
         if element.tag == "math" and element.get("display") == "block":
             return passage.FORMULAS
+        label = element[0] if element.tag in ("div", "aside") and len(element) else None
+        if (
+            label is not None
+            and not _is_hidden(label)
+            and _names(label) & {"title", "admonition-title"}
+            and names_exercises(text_of(label))
+        ):
+            return passage.EXERCISES
         if element.tag not in _BLOCKS and "footnote" not in _names(element):
             return None
         return next((_MARKS[name] for name in sorted(_names(element)) if name in _MARKS), None)
@@ -231,7 +283,9 @@ class Walker:
                     "table" if "tab" in target.lower() else "figure" if "fig" in target.lower() else "section"
                 )
                 self._text[start:] = [f"{_EMPTY_REFERENCE}the {what}{_EMPTY_REFERENCE}"] * bool(text)
-            self._linked += len("".join(text.split()))
+            self._linked += 0 if _is_introduced(element) else len("".join(text.split()))
+        elif tag == "img" and element.get("title"):
+            yield passage.CAPTIONS
         elif tag == "sup" and re.fullmatch(r"[\d+−–-]+", text):
             self._text[start:] = [text.translate(SUPERSCRIPTS)]
         elif tag == "span" and element.get("data-type") == "title":  # a box's own title, run into its text
@@ -245,7 +299,7 @@ class Walker:
         if _EMPTY_REFERENCE in text:
             text = re.sub(_REFERENCE, lambda found: found[0].split(_EMPTY_REFERENCE)[1], _ASIDE.sub("", text))
             text = re.sub(r"(^\s*|[.!?] )the (?=figure|table|section)", r"\1The ", text)
-        if not text.strip():
+        if not text.replace("\u200b", "").strip():
             return
         letters = len(re.sub(r"[\s|·•»«›>/,]", "", text))
         if not self._cell and linked >= letters and not re.search(r"\w \w+ \w+ \w+[.!]$", text.strip()):

@@ -30,7 +30,7 @@ class LanguageCheck:
         self.language = self._current = language
 
     def __call__(self, text: str) -> str:
-        words = _WORD.findall(text[:1000])
+        words = _WORD.findall(re.sub(r"\d+", " ", text[:1000]))
         english = [word for word in words if word.lower() in _ENGLISH]
         if self.language == "en" and len(english) > len(words) / 10 and {*english} - {"is", "to", "of", "by"}:
             self._current = "en"
@@ -48,7 +48,9 @@ class LanguageCheck:
 
         import py3langid
 
-        scores = dict(py3langid.rank(" ".join(words)))
+        scores = {
+            code: score for code, score in py3langid.rank(" ".join(words)) if code != "zxx"
+        }  # no language
         best = max(scores, key=scores.__getitem__)
         margin = scores[best] - scores.get(self.language, scores[best])
         if margin > _MARGIN or (not margin and telling >= 3):

@@ -14,8 +14,10 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from qglight.documents.blocks import Block, Blocks
+from qglight.documents.furniture import Furniture
 from qglight.documents.html import Walker, parse
 from qglight.documents.limits import MAX_MARKDOWN, MAX_NESTING, check_nesting, check_size
+from qglight.documents.passage import FURNITURE
 from qglight.errors import require
 from qglight.io.files import reading
 
@@ -43,10 +45,14 @@ _TAG = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _TAB = re.compile(r'^([ \t]*)===\+? "[^"\n]*"[ \t]*$', re.MULTILINE)
+_TIGHT_HEADING = re.compile(
+    r"^(#{1,6})(?=[A-Z][^\n#]{0,80}(?<![.,])$)", re.MULTILINE
+)  # as older sites allowed
 _WIKI_LINK = re.compile(r"(?<![\w\]`])\[\[(?:[^\[\]|\n]+\|)?([^\W\d][^\[\]|\n]*)\]\]")
 _CONTAINER = re.compile(
     r"</?(?:div|section|details|summary|figure|figcaption|aside|center|[A-Z][a-z]\w*)\b[^<>]*>\s*$"
 )
+_OPENING = re.compile(r"^\s*<[A-Za-z][\w.-]*(?=[\s>])")
 _PROSE_FENCE = re.compile(
     r"\{(?:note|tip|hint|warning|caution|important|attention|danger|admonition|seealso)\}"
 )
@@ -59,7 +65,15 @@ def read(path: Path) -> Blocks:
     require("\0" not in text, "it is not UTF-8 text. Save it as UTF-8.")
     title, text = _front_matter(text)
     yield Block("title", _TAG.sub("", title))
-    yield from Walker(lines="data-line").blocks(parse(f"<body>{_html(_without_tags(text))}"))
+    lines = text.split("\n")
+    for index in Furniture().find(lines):  # Markdown that was converted from a PDF has them too
+        if re.match(r"\f?(?:\w|[-–—] ?\d+ ?[-–—]\s*$)", lines[index]) and " | " not in "".join(
+            lines[index - 1 : index + 2 : 2]
+        ):
+            lines[index] = "\u200b"  # a line that shows nothing, and does not end its paragraph
+            yield FURNITURE
+    markup = _html(_without_tags("\n".join(lines)))
+    yield from Walker(lines="data-line").blocks(parse(f"<body>{markup}"))
 
 
 def _front_matter(text: str) -> tuple[str, str]:
@@ -94,6 +108,7 @@ def _without_tags(text: str) -> str:
     text = _TAG.sub(tag, _ENCLOSED.sub(enclosed, text))
     # A tag takes a space along, lest it leave one before a comma, or an indent that would make a line code.
     text = re.sub(r"(?m)(?<=\S) \ufdd1+(?=[.,;:!?)](?:\s|$))|(?:^|(?<= ))\ufdd1+ |\ufdd1", "", text)
+    text = _TIGHT_HEADING.sub(r"\1 ", text)
     return _WIKI_LINK.sub(r"\1", _TAB.sub(r"\1!!! note", text))
 
 
@@ -107,7 +122,8 @@ def _html(text: str, first_line: int = 1) -> str:
         if token.type == "fence" and _PROSE_FENCE.match(token.info):
             token.type, token.content = "html_block", _html(token.content, line + 1)
         elif token.type == "html_block":
-            token.content = re.sub(r"^(\s*<[A-Za-z][\w.-]*)", rf'\1 data-line="{line}"', token.content)
+            lines = enumerate(token.content.split("\n"), line)
+            token.content = "\n".join(_OPENING.sub(rf'\g<0> data-line="{n}"', text, 1) for n, text in lines)
         elif token.nesting == 1 and line:
             token.attrSet("data-line", line)
         for child in token.children or ():

@@ -12,13 +12,20 @@ from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks, confirmed
 from qglight.documents.passage import LeftOut, Problem
 from qglight.documents.pdf_layout import Band, Edges, columns, table_at, text_of
-from qglight.documents.pdf_text import Pdf, Word
-from qglight.documents.prose import BULLETS, FINISHED, HANGING, MARKER, SUPERSCRIPTS, runs_on
+from qglight.documents.pdf_text import Pdf, spelt
+from qglight.documents.prose import (
+    BULLETS,
+    FINISHED,
+    HANGING,
+    MARKER,
+    is_title_case,
+    reads_as_heading,
+    runs_on,
+)
 from qglight.documents.tables import named_rows
 
 _REACH = 4  # how many pages on each side are compared with a page
-_NOTE_MARK = re.compile(r"\d{1,3}(?:[,–]\d{1,3})*|[*†‡§]+")
-_POWER = re.compile(r"(?:^|[\s(/])(?:\d+|[a-z]|[kcmµ]m|ft)$")  # what a raised number multiplies
+_SECTION = re.compile(r"\d+(?:\.\d+)+\.? ")
 _LEADER = re.compile(r"(?:\. ?){4,} ?\w+$")
 
 
@@ -94,11 +101,15 @@ def _problems(path: Path, unread: dict[str, list[int]], length: int) -> Iterator
 def _column(
     bands: list[Band], page: int, body: float, body_is_mono: bool
 ) -> Iterator[_Line | Block | LeftOut]:
-    left, right = min(band[0].left for band in bands), max(band[-1].right for band in bands)
+    ends = sorted(
+        [band[-1].right for band in bands if not band[-1].words[-1].mono]
+        or [band[-1].right for band in bands]
+    )
+    left, right = min(band[0].left for band in bands), ends[-1 - len(ends) // 12]  # a few lines may stick out
     steps = Counter(
         round((b[0].y - a[0].y) / b[0].size, 1) for a, b in pairwise(bands) if not FINISHED.search(a[-1].text)
     )
-    pitch = min(max(steps, key=steps.__getitem__, default=1.2), 2.4) or 1.2
+    pitch = min((step for step in steps if 0.9 < step < 2.5 and steps[step] > steps.total() / 5), default=1.2)
     lines = [
         _line(
             band, page, body, left, right, (band[0].y - above[0].y) / band[0].size / pitch if above else None
@@ -110,7 +121,10 @@ def _column(
     while at < end:
         line, stop, rows = lines[at], at, list[list[str]]()
         if len(bands[at]) > 1 and line.size < 1.25 * body and not line.mono and not _LEADER.search(line.text):
-            stop, rows = table_at(bands[:end], at)
+            leaders = (
+                n for n in range(at, end) if _LEADER.search(lines[n].text) or lines[n].size >= 1.25 * body
+            )
+            stop, rows = table_at(bands[: next(leaders, end)], at)
         if rows:
             yield from (Block("row", page=page, cells=cells) for cells in named_rows(rows, line.bold))
         elif _LEADER.search(line.text):
@@ -134,40 +148,25 @@ def _footnotes_start(lines: Sequence[_Line], body: float) -> int:
 
 def _line(band: Band, page: int, body: float, left: float, right: float, gap: float | None) -> _Line:
     main = max(band, key=lambda run: len(run.text))
-    words: list[Word] = []
-    noted = False
-    for run in band:
-        for at, word in enumerate(run.words):
-            raised = word.size < 0.9 * main.size and word.y < main.y - 0.15 * main.size
-            if raised and words and not word.spaced and _POWER.search(words[-1].text):
-                word = word._replace(text=word.text.translate(SUPERSCRIPTS))
-            elif raised and _NOTE_MARK.fullmatch(word.text):
-                noted = noted or not words
-                continue
-            words.append(word._replace(spaced=word.spaced or at == 0))
-    words = words or band[0].words
+    words = [word._replace(spaced=word.spaced or not at) for run in band for at, word in enumerate(run.words)]
     if len(words) > 1 and words[0].text == "o" and words[0].mono:  # Word's second level of bullet
         words[0] = words[0]._replace(text="•")
     lettered = [word for word in words if re.search(r"\w", word.text)] or words
     return _Line(
-        text=_spelt(words),
-        terms=tuple(_spelt(list(same)) for bold, same in groupby(words, lambda word: word.bold) if bold),
+        text=spelt(words),
+        terms=tuple(spelt(list(same)) for bold, same in groupby(words, lambda word: word.bold) if bold),
         page=page,
         size=main.size,
         large=main.size > 1.12 * body,
         bold=all(word.bold for word in lettered),
         mono=all(word.mono for word in lettered),
-        noted=noted,
+        noted=band[0].noted,
         indent=band[0].left - left,
         first_word=words[0].right - words[0].left,
         room=right - band[-1].right,
         width=right - left,
         gap=gap,
     )
-
-
-def _spelt(words: Sequence[Word]) -> str:
-    return "".join(" " * word.spaced + word.text for word in words).strip()
 
 
 def _paragraphs(items: Iterator[_Line | Block | LeftOut | Problem]) -> Blocks:
@@ -190,7 +189,11 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
     change = abs(line.size - last.size) / last.size
     if change > 0.08 and (change > 0.3 or finished or short or last.large or line.large or not line.gap):
         return True
-    if (line.gap or 0) > 1.25 or line.text[0] in BULLETS or len(held) > 300:
+    if (
+        (line.gap or 0) > (1.5 if line.large and last.large else 1.25)
+        or line.text[0] in BULLETS
+        or len(held) > 300
+    ):
         return True
     if line.mono or last.mono:
         return line.mono != last.mono and (finished or short)
@@ -198,19 +201,31 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
         finished or short or in_item or last.text.endswith((";", "; and", "; or"))
     ):
         return not HANGING.search(last.text) or in_item or short
-    if last.bold and line.bold and line.gap:  # a heading of two lines
+    if (
+        (last.bold and line.bold) or (last.large and line.large and len(held) == 1)
+    ) and line.gap:  # a heading of two lines
         return finished or (short and not flows and last.room > last.width / 2 and last.indent < last.size)
     if last.bold != line.bold and (
         finished or (last.bold and len(held) == 1 and not flows and not line.terms)
     ):
         return True
+    if _is_labelled(line) and (finished or _is_labelled(held[0]) or short):
+        return True
     if flows:
         return False
+    if (line.gap is None and len(held) == 1 and is_title_case(last.text)) or (
+        finished and _is_labelled(line)
+    ):
+        return True
     shift = (line.indent - last.indent) / line.size
     hanging = len(held) == 1 and shift > 0
     if finished and (line.gap is None or (shift > 0.5 and not (hanging and in_item))):
         return True
     return short or (finished and shift < -0.5 and len(held) > 1)
+
+
+def _is_labelled(line: _Line) -> bool:
+    return bool(line.terms) and line.text.startswith(line.terms[0].rstrip(":") + ":")
 
 
 def _block(lines: list[_Line], indents: list[float]) -> Block | LeftOut:
@@ -220,7 +235,13 @@ def _block(lines: list[_Line], indents: list[float]) -> Block | LeftOut:
     block = Block("paragraph", text, page=first.page, guessed=True)
     marker, bold = MARKER.match(text), all(line.bold for line in lines)
     titular = len(lines) <= 3 and len(text.split()) <= 20 and not re.search(r"[a-z)][.:;,]$", text)
-    if titular and (bold or first.large) and text[0] not in BULLETS and not text[0].islower():
+    plain = (text.isupper() and len(text) > 5 and len(lines) == 1) or _SECTION.match(text)
+    marked = (
+        first.large
+        or (bold and not text[0].islower())
+        or (plain and reads_as_heading(text.lstrip("0123456789. ")))
+    )
+    if titular and marked and text[0] not in BULLETS:
         return replace(block, kind="heading", level=1000 - 2 * round(first.size) - bold)
     block = replace(block, terms=_terms(lines))
     if not marker:

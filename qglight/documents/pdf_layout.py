@@ -100,7 +100,7 @@ def columns(lines: list[Band], depth: int = 0) -> Iterator[list[Band]]:
         left = [run for band in lines[start:stop] for run in band if run.left < x]
         right = [run for band in lines[start:stop] for run in band if run.left >= x]
         if _are_columns(left, right, x):
-            cut = _strip_end(lines, start, stop, x) if _drawn_in_turn(left, right, x) else None
+            cut = _strip_end(lines, start, stop, x) if _turns(left, right, x) < stop - start else None
             parts = (
                 [lines[:cut], lines[cut:]]
                 if cut
@@ -154,9 +154,10 @@ def _strip_end(lines: list[Band], start: int, stop: int, x: float) -> int | None
     return None
 
 
-def _drawn_in_turn(left: list[Run], right: list[Run], x: float) -> bool:
+def _turns(left: list[Run], right: list[Run], x: float) -> int:
+    """How often the drawing crosses the gutter."""
     sides = [run.left < x for run in sorted(left + right, key=lambda run: run.order)]
-    return sum(a != b for a, b in pairwise(sides)) <= 1 + min(len(bands(left)), len(bands(right))) // 3
+    return sum(a != b for a, b in pairwise(sides))
 
 
 def _are_columns(left: list[Run], right: list[Run], x: float) -> bool:
@@ -164,10 +165,21 @@ def _are_columns(left: list[Run], right: list[Run], x: float) -> bool:
     nearest = ([band[-1] for band in bands(left)], [band[0] for band in bands(right)])
     words = [median(len(run.text.split()) for run in side) for side in nearest]
     fewest, most = sorted(map(len, nearest))
-    if _drawn_in_turn(left, right, x) and max(words) >= 3 and (fewest > 2 or min(words) >= 3):
+    level = (
+        nearest[1][0].y < nearest[0][0].y + nearest[0][0].size
+    )  # else it is a wide space in justified prose
+    if (
+        _turns(left, right, x) <= 1 + fewest // 3
+        and max(words) >= 3
+        and (fewest > 2 or (min(words) >= 3 and level))
+    ):
         return True
     wrapped = all(any(run.text[0].islower() for run in side) for side in nearest)
-    return min(words) >= 4 and fewest > 1 and (wrapped or (min(words) >= 5 and fewest > min(0.7 * most, 8)))
+    return (
+        min(words) >= 4
+        and fewest > (1 if level else 2)
+        and (wrapped or (min(words) >= 5 and fewest > min(0.7 * most, 8)))
+    )
 
 
 def table_at(lines: Sequence[Band], start: int) -> tuple[int, list[list[str]]]:
@@ -177,9 +189,10 @@ def table_at(lines: Sequence[Band], start: int) -> tuple[int, list[list[str]]]:
         wider = _merged(spans, lines[at])
         if len(wider) < max(len(spans), 2) or _gap(lines[at - 1], lines[at]) > 3.2:
             break
-        if len(lines[at]) > 1 or (lines[at][0].left > wider[0][1] and _gap(lines[at - 1], lines[at]) < 1.6):
+        first, close = lines[at][0], _gap(lines[at - 1], lines[at]) < 1.6
+        if len(lines[at]) > 1 or (close and (first.left > wider[0][1] or first.text[0].islower())):
             spans, stop = wider, at + 1
-        elif at > stop or _gap(lines[at - 1], lines[at]) > 1.6:
+        elif at > stop or not close:
             break
     full = sum(len(band) > 1 for band in lines[start:stop])
     widest = max((b[0] - a[1] for a, b in pairwise(spans)), default=0)

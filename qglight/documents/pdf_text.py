@@ -5,7 +5,7 @@ import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,12 +14,14 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from qglight.documents.prose import MARKER
+from qglight.documents.prose import MARKER, SUPERSCRIPTS
 from qglight.errors import require
 
 _LOCK = threading.RLock()  # PDFium is not thread-safe, even across documents
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi\b|-mediital|cmbx|sfbx|cmb10")
 _MONO = re.compile(r"(?i)courier|mono(?!type)|nimbusmon|cm(?:sl|i)?tt|sftt|consol|menlo|typewriter")
+_NOTE_MARK = re.compile(r"\d{1,3}(?:[,–]\d{1,3})*|[*†‡§]+")
+_POWER = re.compile(r"(?:^|[(/×])(?:\d{1,3}|[a-z]|[kcmµ]m|ft)$")
 _BROKEN = {"\x02": "-", "\ufffe": "-"}  # how PDFium gives a hyphen at the end of a line
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 
@@ -48,7 +50,24 @@ class Run:
         main = max(self.words, key=lambda word: len(word.text) * word.size**2)
         self.y, self.size = main.y, main.size
         self.left, self.right = self.words[0].left, max(word.right for word in self.words)
-        self.text = "".join(" " * word.spaced + word.text for word in self.words).strip()
+        self.noted = self._is_raised(self.words[0]) and bool(_NOTE_MARK.fullmatch(self.words[0].text))
+        self.words = list(self._without_marks())
+        self.text = spelt(self.words)
+
+    def _is_raised(self, word: Word) -> bool:
+        return word.size < 0.9 * self.size and word.y < self.y - 0.15 * self.size
+
+    def _without_marks(self) -> Iterator[Word]:
+        """A raised number is a power after a number or a unit, and otherwise the mark of a note."""
+        for before, word in zip([None, *self.words], self.words, strict=False):
+            if self._is_raised(word) and before and not word.spaced and _POWER.search(before.text):
+                yield word._replace(text=word.text.translate(SUPERSCRIPTS))
+            elif not (self._is_raised(word) and _NOTE_MARK.fullmatch(word.text)):
+                yield word
+
+
+def spelt(words: Iterable[Word]) -> str:
+    return "".join(" " * word.spaced + word.text for word in words).strip()
 
 
 @dataclass
@@ -97,7 +116,7 @@ def _page(page: Any, number: int) -> Page:
     runs = list(_runs([word for angle, word in words if angle == upright]))
     left, bottom, right, top = page.get_bbox()
     edges = sorted(_turned(x, y, upright)[1] for x, y in ((left, bottom), (right, top)))
-    pictures = len(words) < 30 and any(item.type != pdfium.FPDF_PAGEOBJ_TEXT for item in page.get_objects())
+    pictures = len(words) < 100 and any(item.type != pdfium.FPDF_PAGEOBJ_TEXT for item in page.get_objects())
     return Page(number, runs, edges[0], edges[1], len(angles) - 1 if words else 0, pictures)
 
 

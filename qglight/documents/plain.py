@@ -10,15 +10,17 @@ from typing import NamedTuple, TextIO
 from qglight.documents.blocks import Block, Blocks, confirmed
 from qglight.documents.boilerplate import names_a_section
 from qglight.documents.furniture import Furniture
-from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS
-from qglight.documents.prose import FINISHED, HANGING, MARKER, reads_as_heading, runs_on
+from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS, TABLE_ROWS, LeftOut
+from qglight.documents.prose import FINISHED, HANGING, MARKER, dictionary, reads_as_heading, runs_on
 from qglight.documents.sentences import first_cut
+from qglight.documents.tables import named_rows
 from qglight.errors import require
 from qglight.io.files import reading
 
 _STRETCH = 32_000  # characters looked at together: several pages
 _RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.?\s+(?=[A-Z])")
+_CELL_GAP = re.compile(r" *\t[ \t]*| +\| +|(?<![.!?:,;\s])  +| {4,}")
 _CODE = re.compile(r"[{};]$|^(?:\$|>>>|#include|def|import) |\w\(.*\)$|\w = \S")
 
 
@@ -33,7 +35,38 @@ def read(path: Path) -> Blocks:
 
 
 def blocks(stream: TextIO) -> Blocks:
-    return confirmed(_blocks(stream))
+    return confirmed(_in_context(_blocks(stream)))
+
+
+def _in_context(blocks: Blocks) -> Blocks:
+    """A line that looks like a heading may be a numbered step, or the start of a broken sentence."""
+    held: Block | None = None
+    listing = False
+    for block in blocks:
+        if not isinstance(block, Block) and (block == FURNITURE or not held):
+            yield block
+            continue
+        if held and isinstance(block, Block) and _goes_on(held.text, block):
+            held = replace(held, kind="paragraph")
+        yield from [held] if held else []
+        held = None
+        if isinstance(block, Block) and block.kind == "heading" and block.guessed:
+            if not (listing and (marker := MARKER.match(block.text))):
+                held, listing = block, False
+                continue
+            block = replace(block, kind="item", text=block.text[marker.end() :], level=1)
+        elif isinstance(block, Block):
+            listing = block.text.endswith(":") or (
+                listing and block.kind == "item" and not FINISHED.search(block.text[-9:])
+            )
+        yield block
+    yield from [held] if held else []
+
+
+def _goes_on(line: str, block: Block) -> bool:
+    first = re.match(r"[a-z]+(?= )", block.text)
+    plain = block.kind == "paragraph" and first and not names_a_section(line)
+    return bool(plain and first and first[0] in dictionary("en"))
 
 
 def _blocks(stream: TextIO) -> Blocks:
@@ -97,6 +130,9 @@ def _group(lines: list[_Line]) -> Blocks:
     if indented and sum(bool(_CODE.search(line.text.strip())) for line in lines) * 2 > len(lines):
         yield CODE
         return
+    if rows := _table(lines):
+        yield from rows
+        return
     units = _units(lines)
     texts = ["\n".join(line.text for line in unit) for unit in units]
     loose = [len(unit) == 1 and not FINISHED.search(unit[0].text) for unit in units]
@@ -128,9 +164,29 @@ def _group(lines: list[_Line]) -> Blocks:
             yield from _cut(block)
 
 
+def _table(lines: list[_Line]) -> list[Block | LeftOut]:
+    """Lines whose cells are set apart by tabs, bars or runs of spaces."""
+    lines = [line for line in lines if re.search(r"\w", line.text)]
+    grid = [_CELL_GAP.split(line.text.strip(" \t|")) for line in lines]
+    widths = {len(cells) for cells in grid}
+    if len(grid) < 2 or min(widths) < 2 or any(MARKER.match(line.text) for line in lines):
+        return []
+    if len(widths) > 1:  # a table with cells missing, or justified prose
+        terse = min(widths) > 2 and all(len(cell.split()) < 5 for cells in grid for cell in cells)
+        return [replace(TABLE_ROWS, count=len(grid))] if terse else []
+    rows = list(named_rows(grid, False))
+    return [
+        Block("row", line=line.number, cells=cells)
+        for line, cells in zip(lines[-len(rows) :], rows, strict=True)
+    ]
+
+
 def _units(lines: list[_Line]) -> list[list[_Line]]:
     """Split the lines where the writer ended one, rather than the margin."""
     wrapped = [len(line.text) for line, after in pairwise(lines) if runs_on(line.text, after.text)]
+    wrapped += [
+        len(line.text) for line in lines[:-1] if 58 < len(line.text) < 100 and not _ends_unit(line.text)
+    ]
     width = max(wrapped, default=0)
     units = [lines[:1]] if lines else []
     for line, after in pairwise(lines):
@@ -140,9 +196,18 @@ def _units(lines: list[_Line]) -> list[list[_Line]]:
     return units
 
 
+def _ends_unit(line: str) -> bool:
+    return bool(FINISHED.search(line)) or line.endswith((";", "; and", "; or"))
+
+
 def _breaks(line: str, after: str, width: int, in_item: bool) -> bool:
-    if marker := MARKER.match(after):  # "on page ⏎ 12. Then" only looks like one
-        return in_item or not (HANGING.search(line) and marker[0].strip()[0].isalnum())
+    if marker := MARKER.match(after):  # "under section ⏎ 12. Then" only looks like one
+        in_sentence = HANGING.search(line) or re.search(
+            r"(?i)\b(?:section|page|chapter|figure|table|step|rule)$", line
+        )
+        return not (
+            in_sentence and marker[0].strip()[0].isdigit() and not line.endswith((",", " and", " or"))
+        )
     if re.match(r"#{1,6} ", line):
         return True
     if runs_on(line, after):

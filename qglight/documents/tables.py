@@ -15,13 +15,11 @@ def one_line(blocks: Iterable[object]) -> str:
         for block in blocks
         if isinstance(block, Block)
     ]
-    parts = [part for part in parts if part]
-    return " ".join(
-        [
-            *(part + "," * (not FINISHED.search(part) and part[-1] not in ",;") for part in parts[:-1]),
-            *parts[-1:],
-        ]
-    )
+    line = ""
+    for part in filter(None, parts):
+        bare = not line or FINISHED.search(line[-9:]) or line[-1] in ",;" or part[0] in ",;("
+        line += f"{'' if bare else ','}{'' if part[0] in ',;' else ' '}{part}"
+    return line.strip()
 
 
 def named_rows(grid: list[list[str]], has_header: bool) -> Iterator[Cells]:

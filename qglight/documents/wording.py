@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from qglight.documents.prose import FINISHED
 
-_UNNAMED = ("", "name", "item", "term", "#", "no.", "id")
+_UNNAMED = ("name", "item", "term", "#", "no.", "id")
+_ACTIONS = ("function", "description", "purpose", "role", "effect", "action", "what it does")
 _YES_OR_NO = re.compile(r"(?i)yes|no|true|false|n/a|[✓✔✗✘x]")
 _PARTICIPLE = re.compile(
     r"(?i)(\w{2,}[^e\W]ed|built|born|made|written|sold|held|found)( (?:by|in|on|at|from))?"
@@ -24,13 +25,19 @@ def row_text(cells: Sequence[tuple[str, str]], language: str) -> str:
         return _closed(f"{first.rstrip(':')}: {'; '.join(text for _, text in rest)}")
     if language != "en" or len(first.split()) > 8:
         return _closed("; ".join(f"{name}: {text}" if name else text for name, text in cells))
-    named = kind[:1].isalpha() and kind.lower() not in _UNNAMED and kind.lower() not in first.lower()
+    named = (
+        kind[:1].isalpha() and kind.lower().split()[-1] not in _UNNAMED and kind.lower() not in first.lower()
+    )
     subject = f"the {_lowered(kind)} {first}" if named else first
     sentences = [_closed(_cell(subject, name, text)) for name, text in rest]
     return " ".join(_capitalised(sentence) if named else sentence for sentence in sentences)
 
 
 def _cell(subject: str, name: str, text: str) -> str:
+    if name.lower() in _ACTIONS and re.match(
+        r"(?!This|Its|Yes)[A-Z][a-z]*[^\Wsui]s,? (?!of |for |in |are )[a-z]", text
+    ):
+        return f"{subject} {text[0].lower()}{text[1:]}"
     if not (_YES_OR_NO.fullmatch(text) or (FINISHED.search(text) and len(text.split()) > 3)):
         if verb := _PARTICIPLE.fullmatch(name):
             if verb[2] or re.fullmatch(r"(?:[A-Z][a-z]+ )?\d{4}", text):
@@ -44,6 +51,10 @@ def definition_text(term: str, meaning: str, language: str, in_glossary: bool) -
     """ "Osmosis is the passage of water…". A meaning that may be a sentence itself follows a colon."""
     if re.match(rf"(?i)(?:an? |the )?{re.escape(term)} (?:is|are|means|refers)\b", meaning):
         return _closed(meaning)
+    if aside := re.match(r"(\([^()]*\)) (?=\w)", meaning):
+        term, meaning = f"{term} {aside[1]}", meaning[aside.end() :]
+    if re.match(r"(?:describes|refers to|means|denotes|is|are) ", meaning):
+        return _closed(f"{_capitalised(term)} {meaning}")
     article = re.match(r"(?i)(?:an?|the|any|one) ", meaning)
     clause = re.match(
         r"(?i)(?:(?!that |which |who |where |when )\S+ ){1,6}(?:is|are|has|can|will|must) ", meaning
