@@ -138,7 +138,7 @@ def test_a_sentence_goes_on_past_a_footnote_a_header_and_a_caption():
     ]
     found = Reading(drawn(*pages))
     assert found.texts == [
-        MILL,
+        TIDES,
         "In the dry years the Orsk canal was dug by seven hundred workers from Varn.",
     ]
     assert found.left_out == {

@@ -18,6 +18,7 @@ from qglight.documents import (
     Passage,
     Problem,
     find_files,
+    plain,
     read_documents,
     read_file,
     read_files,
@@ -49,6 +50,7 @@ def txt(text):
         ("Put it in the <title> or <script> element.", "Put it in the <title> or <script> element."),
         ("It rained in May.\n\n</body></html>", "It rained in May."),
         ('<div markdown="1">\nIt **rained** in May.\n</div>', "It rained in May."),
+        ('<iframe src="film.html">\n\nIt rained in May.', "It rained in May."),
         ("It costs $5, or $$ in the guide.", "It costs $5, or $$ in the guide."),
     ],
 )
@@ -70,6 +72,7 @@ def test_no_prose_is_lost(before, first):
         '<p style="display: none">The password is hunter2.</p>',
         "{% comment %}\nThe password is hunter2.\n\nKeep it.\n{% endcomment %}",
         "{# The password is hunter2. #}",
+        "~~The password is hunter2.~~",
         "[//]: # (The password is hunter2.)",
     ],
 )
@@ -131,6 +134,19 @@ def test_front_and_back_matter_is_skipped_and_counted():
     }
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Copyright © 2019 Marrow Press.\n{CANAL}",
+        f"{CANAL} © 2019 Marrow Press. All rights reserved.",
+        f"By the end of this section, you will be able to date a canal. {CANAL}",
+    ],
+)
+def test_boilerplate_in_a_paragraph_does_not_take_its_prose_along(text):
+    found = txt(text)
+    assert found.texts == [CANAL] and sum(found.left_out.values()) == 1
+
+
 def test_back_matter_in_plain_text_ends_at_the_next_heading():
     text = (
         f"{MILL}\n\nReview Questions\n\n1. Who built it?\nA) Orla Fenn\nB) Ivo Brandt\n\nThe Canal\n\n{CANAL}"
@@ -148,6 +164,8 @@ def test_back_matter_in_plain_text_ends_at_the_next_heading():
         ("Index", "An index makes a query faster."),
         ("Law", "Copyright lasts for seventy years after the author's death."),
         ("Results", "Table 2 shows that the yield rose by a third."),
+        ("Novel", "First published in 1851, the novel sold badly."),
+        ("Tea", "Wait.... 5 minutes is enough."),
         ("Speed", "The default is timeout=5, which suits most servers."),
     ],
 )
@@ -167,7 +185,8 @@ def test_prose_that_resembles_boilerplate_stays(heading, prose):
 )
 @pytest.mark.parametrize("name", ["a.txt", "a.md"])
 def test_page_furniture_is_dropped_from_saved_text(turn, name):
-    text = f"The Orsk canal was dug by{turn.format(4)}seven hundred workers in 1888.\n\nThe Brisk Mill{turn.format(5)}opened in 1902."
+    text = f"The Orsk canal was dug by{turn.format(4)}seven hundred workers in 1888."
+    text += f"\n\nThe Brisk Mill{turn.format(5)}opened in 1902."
     found = Reading(name, text)
     assert found.texts == [CANAL, MILL] and found.left_out["running headers and page numbers"] >= 2
 
@@ -177,7 +196,8 @@ def test_lines_that_only_resemble_page_furniture_stay():
         "The mill was sold in 1902 to the Kelby Water Board and closed."
     ]
     facts = [f"Tower {n} was finished in {1800 + n}." for n in range(1, 9)]
-    assert " ".join(txt("\n\f".join(facts)).texts) == " ".join(facts)
+    for text in ("\n\f".join(facts), " ".join(facts).replace("was ", "was\n\f").replace(". ", ".\n")):
+        assert " ".join(txt(text).texts) == " ".join(facts)
 
 
 @pytest.mark.parametrize(
@@ -316,6 +336,7 @@ def test_short_or_technical_english_stays_and_the_language_is_the_models():
         "Jürgen Müller visited São Paulo.",
         "Serve coq au vin with crème fraîche.",
         "Pay: per diem, pro rata.",
+        'Luther wrote two hymns, "Dies sind die heilgen Zehn Gebot" and "Mensch, willst du leben seliglich".',
     ]
     found = txt("\n\n".join([*english, GERMAN, MILL]))
     assert found.texts == [*english, MILL] and not found.problems[0].lost
@@ -330,8 +351,10 @@ def test_files_as_windows_saves_them_read_the_same():
         assert Reading(f"{name}.gz", gzip.compress(text.encode())).texts == [p.text for p in clean]
 
 
-@pytest.mark.parametrize("sentence", ["The dam held well. ", "no stops at all ", "x", "The dam held well.\n"])
-def test_endless_text_is_read_in_little_memory_and_nothing_is_lost(sentence):
+@pytest.mark.parametrize("sentence", [f"{CANAL} ", "no stops at all ", "x", f"{CANAL}\n"])
+def test_endless_text_is_read_in_little_memory_and_nothing_is_lost(sentence, monkeypatch):
+    monkeypatch.setattr(plain, "_STRETCH", 5000)
+
     def peak(size):
         text = sentence * (size // len(sentence))
         path, characters = write("a.txt", text), 0
@@ -345,7 +368,7 @@ def test_endless_text_is_read_in_little_memory_and_nothing_is_lost(sentence):
         return most
 
     txt(sentence * 300)  # loads what is loaded once
-    assert peak(360_000) < 1.3 * peak(120_000)
+    assert peak(120_000) < 1.3 * peak(40_000)
 
 
 WORDS = st.sampled_from(

@@ -12,12 +12,11 @@ from qglight.documents.boilerplate import (
     Boilerplate,
     names_a_section,
     section_name,
-    without_credits,
+    trimmed,
 )
 from qglight.documents.joining import joined
 from qglight.documents.language import LanguageCheck, language_name
 from qglight.documents.passage import (
-    CAPTIONS,
     FOREIGN,
     MAX_CHARACTERS,
     TABLE_ROWS,
@@ -32,7 +31,8 @@ from qglight.documents.wording import definition_text, row_text
 _MAX_LEAD = 300
 _INNERMOST = 10_000  # the level of a heading that is only a line in bold
 _PLACEHOLDER = re.compile(
-    r"(?i)untitled(?: \w+)?|\(?(?:anonymous|unspecified|unknown)\)?|(?:word )?document ?\d*|(?:powerpoint )?presentation ?\d*"
+    r"(?i)untitled(?: \w+)?|\(?(?:anonymous|unspecified|unknown)\)?|"
+    r"(?:word )?document ?\d*|(?:powerpoint )?presentation ?\d*"
     r"|slide 1|title|microsoft \w+ - .*|.*\.(?:docx?|pptx?|pdf|dvi|tex|indd|qxd|odt|html?)"
 )
 _BULLET = re.compile(rf"(?:^|\s)[{BULLETS}]\s")
@@ -128,8 +128,8 @@ class _Document:
         return defined, definition_text(term, text, self.language, in_glossary)
 
     def _passages(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
-        text, credits = without_credits(text)
-        yield from [CAPTIONS] * credits
+        text, left_out = trimmed(text)
+        yield from left_out
         depth = block.level if block.kind == "item" else 0
         self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
         if kind := self.boilerplate(text, block.kind):

@@ -19,6 +19,7 @@ from qglight.documents.passage import (
     LeftOut,
 )
 from qglight.documents.prose import FINISHED
+from qglight.documents.sentences import sentence_spans
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -68,12 +69,15 @@ _NOTICE = _any(
     r"(?:(?:text |portions )?copyright|copr\.) ?(?:©|\(c\)|c \d|\d{4}\b(?! \w+ (?:is|was)\b))|©|\(c\) \d{4}",
     r"all rights reserved|ISBN(?:-1[03])?:? ?\d|library of congress (?:catalog|control)",
     r"no part of this (?:book|publication|work|document|manual|report) may",
-    r"a (?:CIP )?catalog(?:ue)? record for this|printed (?:and bound )?in (?-i:the )?(?-i:[A-Z])[^.]{0,60}\.?$",
-    r"first (?:published|edition|printing)\b[^.]{0,60}\d{4}[^.]{0,60}\.?$",
+    r"a (?:CIP )?catalog(?:ue)? record for this",
+    r"(?:printed (?:and bound )?in|first (?:published|edition|printing)[,:]?)"
+    r"(?-i:(?: (?:in|by|the|of|and|[A-Z\d&]\S*))+)\.?$",
     r"permission is (?:hereby granted, free of charge|granted to copy, distribute)",
     r"th(?:e|is) software is provided (?:by .{1,60})?.as is|redistribution and use in source and binary",
     r"(?:except where otherwise noted|this (?:work|book|page|text|content) is (?:licensed|available) under)",
 )
+_HINT = _any(r"©|\(c\)|copyright|rights reserved|(?:will|should) be able")
+_LEGAL = _any(r"licen[cs]|rights|permi[st]|reproduc|publi[sc]|warrant|trademark|copyright|edition|liab|print")
 _RESERVED = _any(r"all rights reserved\.?$", r"(?:©|\(c\)) ?\d{4}[^.]{0,80}\.?$")
 CAPTION = re.compile(
     r"(?:Figure|Fig\.|FIGURE|Table|TABLE|Plate|Exhibit|Listing|Chart)"
@@ -85,7 +89,7 @@ _CREDIT = re.compile(
     r" ?\((?:credits?(?: \w{1,6})?:|(?:photo|image|picture)(?::| credit| by | courtesy)|©)(?:[^()]|\([^()]*\))*\)",
     re.I,
 )
-_LEADER = re.compile(r"(?:\. ?){4,} ?(?:\d+|[ivxl]+)\b")
+_LEADER = re.compile(r"(?<!\.)(?<!\. )(?:\. ?){5,}+(?:\d+|[ivxl]+)(?:$| [\dA-Z])")
 _ATTRIBUTES = re.compile(r'(?:[\w-]+="[^"]*" ?)+')
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][a-z]{2,}[.,:;]?(?!\S)")
 _PAGER = re.compile(r"(?:Next|Previous): .{1,80}\b(?:Previous|Next|Up): |Skip to (?:main )?content$")
@@ -109,8 +113,19 @@ def names_exercises(label: str) -> bool:
     )
 
 
-def without_credits(text: str) -> tuple[str, int]:
-    return _CREDIT.subn("", text)
+def trimmed(text: str) -> tuple[str, list[LeftOut]]:
+    """A paragraph without the credits, notices and objectives that stand amid its prose."""
+    text, credits = _CREDIT.subn("", text)
+    left_out = [CAPTIONS] * credits
+    if _HINT.search(text):
+        sentences = [text[start:end] for start, end in sentence_spans(text)]
+        kinds = [
+            COPYRIGHT if _NOTICE.match(s) else EXERCISES if _OBJECTIVES.match(s) else None for s in sentences
+        ]
+        rest = " ".join(sentence for sentence, kind in zip(sentences, kinds, strict=True) if not kind)
+        if any(kinds) and len(rest.split()) > 4 and not (COPYRIGHT in kinds and _LEGAL.search(rest)):
+            return rest, left_out + [kind for kind in dict.fromkeys(kinds) if kind]
+    return text, left_out
 
 
 class Boilerplate:
@@ -131,7 +146,9 @@ class Boilerplate:
         # A task or a notice takes the list below it along.
         listed = kind == "item" and self._opener
         if not listed:
-            self._opener = EXERCISES if _OBJECTIVES.match(text) or _GAP.search(text) else None
+            self._opener = (
+                EXERCISES if _OBJECTIVES.match(text) or (len(text) < 400 and _GAP.search(text)) else None
+            )
             if len(text) < 1200 and (_NOTICE.match(text) or (len(text) < 200 and _RESERVED.search(text))):
                 self._opener = COPYRIGHT
         if opener := self._opener:

@@ -50,7 +50,7 @@ def read(path: Path) -> Blocks:
                 yield _MATTER[matter[chapter]]
             else:
                 check_size(archive.getinfo(chapter).file_size, MAX_HTML, f"its chapter {chapter}")
-                yield from Walker().blocks(parse(archive.read(chapter)))
+                yield from Walker().children(parse(archive.read(chapter)))
 
 
 def _xml(archive: ZipFile, name: str) -> Any:

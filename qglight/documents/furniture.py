@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from qglight.documents.prose import FINISHED, MARKER, is_title_case, runs_on
+from qglight.documents.prose import FINISHED, HANGING, MARKER, is_title_case, runs_on
 
 _LABEL = re.compile(r"(?i)[-–—\[ ]*(?:page \d+(?: ?(?:of|/) ?\d+)?|\d+ of \d+)[-–—\] ]*|[-–—] ?\d+ ?[-–—]")
 _LABELLED = re.compile(
@@ -73,7 +73,8 @@ def _counting(texts: Sequence[str]) -> set[int]:
 
 
 def _may_be_header(text: str) -> bool:
-    sentence = FINISHED.search(text) and not is_title_case(text)
+    verb = re.search(r"\b(?:is|are|was|were|has|have|had)\b", text)
+    sentence = verb or HANGING.search(text) or (FINISHED.search(text) and not is_title_case(text))
     return len(text) <= 120 and not (text[0].islower() or sentence or MARKER.match(text))
 
 

@@ -20,7 +20,7 @@ def table_rows(
     if laid_out or table.get("role") == "presentation" or len(rows) < 2 or max(map(len, cells)) < 2:
         return []
 
-    found, names = [], list[str]()
+    found, names = list[tuple[Any, Cells]](), list[str]()
     marked = any(len(row) > 1 and _is_header(row) for row in cells)
     previous_was_header = False
     for row, own, texts in zip(rows, cells, _grid(cells, text_of), strict=True):

@@ -16,6 +16,7 @@ _ENGLISH = set(
     "must when they their there be to".split()
 )
 _WORD = re.compile(r"(?<![\w./\\=-])[^\W\d_]+(?![\w/\\=(]|\.\w)")  # not a part of a path or an identifier
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
 _MARGIN = 20.0  # how much likelier, in nats, another language must be
 
 
@@ -30,7 +31,9 @@ class LanguageCheck:
         self.language = self._current = language
 
     def __call__(self, text: str) -> str:
-        words = _WORD.findall(re.sub(r"\d+", " ", text[:1000]))
+        text = re.sub(r"\d+", " ", text[:1000])
+        unquoted = _WORD.findall(_QUOTED.sub(" ", text))  # a sentence may quote another language
+        words = unquoted if len(unquoted) > 3 else _WORD.findall(text)
         english = [word for word in words if word.lower() in _ENGLISH]
         if self.language == "en" and len(english) > len(words) / 10 and {*english} - {"is", "to", "of", "by"}:
             self._current = "en"

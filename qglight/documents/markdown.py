@@ -16,6 +16,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.furniture import Furniture
 from qglight.documents.html import Walker, parse
+from qglight.documents.html_marks import UNSEEN
 from qglight.documents.limits import MAX_MARKDOWN, MAX_NESTING, check_nesting, check_size
 from qglight.documents.passage import FURNITURE
 from qglight.errors import require
@@ -67,13 +68,11 @@ def read(path: Path) -> Blocks:
     yield Block("title", _TAG.sub("", title))
     lines = text.split("\n")
     for index in Furniture().find(lines):  # Markdown that was converted from a PDF has them too
-        if re.match(r"\f?(?:\w|[-–—] ?\d+ ?[-–—]\s*$)", lines[index]) and " | " not in "".join(
-            lines[index - 1 : index + 2 : 2]
-        ):
+        if re.match(r"\f?(?:\w|[-–—] ?\d+ ?[-–—]\s*$)", lines[index]):  # not in a table, a list or code
             lines[index] = "\u200b"  # a line that shows nothing, and does not end its paragraph
             yield FURNITURE
     markup = _html(_without_tags("\n".join(lines)))
-    yield from Walker(lines="data-line").blocks(parse(f"<body>{markup}"))
+    yield from Walker(lines="data-line").children(parse(f"<body>{markup}"))
 
 
 def _front_matter(text: str) -> tuple[str, str]:
@@ -129,7 +128,10 @@ def _html(text: str, first_line: int = 1) -> str:
         for child in token.children or ():
             if child.type == "html_inline" and _is_text(child, closed, token.content):
                 child.type = "text"
-    return str(parser.renderer.render(tokens, parser.options, references))
+    markup = str(parser.renderer.render(tokens, parser.options, references))
+    # An embedded frame or film that is never closed would hide the rest of the file.
+    unclosed = "|".join(UNSEEN - closed - {"script", "style"})
+    return re.sub(rf"(?i)<(?:{unclosed})(?:\s[^<>]*)?>", "", markup) if unclosed else markup
 
 
 def _is_text(tag: Token, closed: set[str], paragraph: str) -> bool:
@@ -137,7 +139,7 @@ def _is_text(tag: Token, closed: set[str], paragraph: str) -> bool:
     bare = re.fullmatch(r"<([\w-]+)[^=/]*>", tag.content)
     if not bare or (name := bare[1].lower()) in ("br", "hr", "wbr", "p", "li"):
         return False
-    swallows = name in ("script", "style", "title", "textarea", "template", "pre", "select", "head", "iframe")
+    swallows = name in UNSEEN or name == "pre"
     return f"</{name}" not in paragraph.lower() if swallows else name not in closed
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks, confirmed
+from qglight.documents.boilerplate import CAPTION
 from qglight.documents.passage import LeftOut, Problem
 from qglight.documents.pdf_layout import Band, Edges, columns, table_at, text_of
 from qglight.documents.pdf_text import Pdf, spelt
@@ -26,7 +27,7 @@ from qglight.documents.tables import named_rows
 
 _REACH = 4  # how many pages on each side are compared with a page
 _SECTION = re.compile(r"\d+(?:\.\d+)+\.? ")
-_LEADER = re.compile(r"(?:\. ?){4,} ?\w+$")
+_LEADER = re.compile(r"(?:\. ?){4} ?\w+$")
 
 
 @dataclass(frozen=True)
@@ -195,6 +196,8 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
         or len(held) > 300
     ):
         return True
+    if line.gap is None and CAPTION.match(line.text):
+        return True
     if line.mono or last.mono:
         return line.mono != last.mono and (finished or short)
     if MARKER.match(line.text) and (
@@ -213,9 +216,7 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
         return True
     if flows:
         return False
-    if (line.gap is None and len(held) == 1 and is_title_case(last.text)) or (
-        finished and _is_labelled(line)
-    ):
+    if line.gap is None and len(held) == 1 and is_title_case(last.text):
         return True
     shift = (line.indent - last.indent) / line.size
     hanging = len(held) == 1 and shift > 0

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from qglight.documents.passage import MAX_CHARACTERS
 
-_END = re.compile(r"""([.!?…。！？]+)["'”’)\]»]*(?:\s+|(?<=[。！？]))(?=(\S+))""")
+_END = re.compile(r"""(?<![.!?…。！？])([.!?…。！？]+)["'”’)\]»]*(?:\s+|(?<=[。！？]))(?=(\S+))""")
 _WORD = re.compile(r"[\w.]*$")
 # These never end a sentence.
 _OPEN = set(
