@@ -93,6 +93,13 @@ def test_a_run_of_format_1_is_one_system_with_a_new_run_of_its_recipe(cli, syste
     assert [list(system["runs"]) for system in systems("ours", "new").values()] == [["ours", "new"]]
 
 
+def test_a_class_that_has_moved_does_not_part_two_seeds(systems, ours):
+    for seed, package in enumerate(("inference", "models")):
+        core = {"class_path": f"qglight.{package}.folder.Saved", "init_args": {"folder": "qglight:squad"}}
+        copy_run(package, seed_everything=seed, model={"core": core})
+    assert len(systems("inference", "models")) == 1
+
+
 def test_one_seed_is_never_two_runs(cli, systems, ours):
     copy_run("copy", wandb="offline")
     copy_run("second", seed_everything=2)

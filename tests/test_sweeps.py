@@ -14,6 +14,7 @@ import pytest
 import yaml
 from helpers import QGLIGHT, ROOT, fit_flags, read_json, shell
 from wandb.proto.wandb_internal_pb2 import RunRecord
+from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from qglight import InputError
 from qglight.cli import main
@@ -133,6 +134,22 @@ def test_draws_from_a_narrow_range_stay_inside_it_and_apart(distribution, low, h
 def test_quantised_draws_are_multiples_inside_the_range(distribution):
     parameter = {"distribution": distribution, "min": 1, "max": 15, "q": 4}
     assert repr(sorted(values_of(parameter, "random", run_cap=99))) == "[4, 8, 12]"
+
+
+def test_fit_takes_values_as_a_wandb_agent_writes_them(cli):
+    values = {
+        "data.max_train_rows": None,
+        "data.val": None,
+        "model.core.words.vectors": None,
+        "model.core.encoder.features": ["answer", "case"],
+        "model.core.output.tied": False,
+    }
+    flags = create_sweep_command_args({"args": {name: {"value": v} for name, v in values.items()}})["args"]
+    cli(*fit_flags(), "--trainer.max_steps=1", "--data.max_train_rows=20", *flags, "--run=run")
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    core = config["model"]["core"]["init_args"]
+    found = [core["words"]["vectors"], core["encoder"]["features"], core["output"]["tied"]]
+    assert [config["data"]["max_train_rows"], config["data"]["val"], *found] == list(values.values())
 
 
 @pytest.mark.parametrize(

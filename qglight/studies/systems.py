@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from qglight.errors import InputError, require
-from qglight.io.files import read_yaml
 from qglight.studies.entries import Entry
 from qglight.studies.trials import SEED
 
@@ -43,7 +42,7 @@ def one_for_each_seed(group: Sequence[Entry]) -> list[Entry]:
     """A copy or a rerun is no new evidence, and would shrink the deviation."""
     seeds: dict[Any, Entry] = {}
     for entry in group:
-        seed = read_yaml(entry.run.config).get(SEED) if entry.run else None
+        seed = entry.run.settings.get(SEED) if entry.run else None
         if (first := seeds.setdefault(seed, entry)) is not entry:
             pair = f"{first.path} and {entry.path} have one recipe and one seed"
             require(
@@ -76,7 +75,7 @@ def _recipe(entry: Entry) -> str:
     if not entry.run:
         return str(entry.path)
     facts = entry.run.facts
-    settings = _recipe_settings(read_yaml(entry.run.config))
+    settings = _recipe_settings(entry.run.settings)
     return json.dumps([settings, facts["data"], "result" in facts, entry.results["decoding"]], sort_keys=True)
 
 
