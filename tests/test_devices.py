@@ -43,10 +43,12 @@ TWO = [*fit_flags(), "--trainer.devices=2", "--trainer.callbacks+=spy.Spy", "--m
 
 def test_two_ranks_share_the_rows_and_resume_exactly():
     Path("spy.py").write_text(SPY)
-    out = shell(*QGLIGHT, *TWO, "--data.cache_dir=cache", timeout=300).out
+    out = shell(
+        *QGLIGHT, *TWO, "--data.cache_dir=cache", "--data.eval_batch_size=4", "--test", timeout=300
+    ).out
     [whole] = Path("runs").iterdir()
-    assert out.count("Validation, best") == 1
-    assert read_jsonl("features.jsonl") == [[0, 96], [0, 12]]
+    assert out.count("Validation, best") == 1 and "items:12|" in out
+    assert read_jsonl("features.jsonl") == [[0, 96], [0, 12], [0, 12]]
     first_epoch = [(rank, rows) for rank, (epoch, rows) in read_jsonl("batches.jsonl") if epoch == 0]
     assert sorted(rank for rank, _ in first_epoch) == [0, 0, 0, 1, 1, 1]
     assert sorted(row for _, rows in first_epoch for row in rows) == list(range(96))

@@ -90,7 +90,8 @@ class FitCLI(LightningCLI):
         if self.resumed:
             began = expand([f"--config={self.resumed.config}"])
             self._began = _with_absolute_paths(parser.parse_args(began))
-            arguments = [*began, *arguments, f"--run={self.resumed.folder}"]
+            changes = arguments if "--resume" in arguments else []  # a requeued job's are stored already
+            arguments = [*began, *changes, f"--run={self.resumed.folder}"]
         config = parser.parse_args(arguments)
         if config.init:
             core = {"class_path": _SAVED, "init_args": {"folder": config.init}}

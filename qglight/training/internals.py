@@ -10,7 +10,8 @@ from pytorch_lightning.trainer.connectors.checkpoint_connector import _Checkpoin
 
 def batches_trained(trainer: Trainer) -> int:
     """On this rank, over all epochs and resumes."""
-    return trainer.fit_loop.epoch_loop.batch_progress.total.processed
+    loop: Any = trainer.fit_loop
+    return loop.epoch_loop.batch_progress.total.processed
 
 
 def can_resume_exactly(trainer: Trainer) -> bool:

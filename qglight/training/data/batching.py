@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Self
 
 import numpy as np
-from torch import distributed
 
 _BATCHES_A_POOL = 100
 _SOURCE_STEP = 4  # sources this close in length count as equal, and are then sorted by question
@@ -26,12 +24,6 @@ class Shard:
 
     rank: int = 0
     size: int = 1
-
-    @classmethod
-    def current(cls) -> Self:
-        if distributed.is_available() and distributed.is_initialized():
-            return cls(distributed.get_rank(), distributed.get_world_size())
-        return cls()
 
     def take(self, batches: list[np.ndarray]) -> list[np.ndarray]:
         """Every `size`th batch. The list wraps around if it must, since ranks need equally many."""

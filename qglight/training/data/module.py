@@ -159,6 +159,11 @@ class QuestionData(LightningDataModule):
         """The test rows, in their own order."""
         return Loader(self, "predict")
 
+    @property
+    def shard(self) -> Shard:
+        """The trainer's, not the process group's, which outlives a fit on several devices."""
+        return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
+
     def lengths(self, split: str) -> np.ndarray:
         """[rows, 2]: about how many tokens each source and question take."""
         if split not in self._lengths:
@@ -181,12 +186,12 @@ class QuestionData(LightningDataModule):
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {"processes": Shard.current().size}
+        return {"processes": self.shard.size}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         processes = state_dict["processes"]
         require(
-            processes == Shard.current().size or not (self.trainer and self.trainer.state.fn == "fit"),
+            processes == self.shard.size or not (self.trainer and self.trainer.state.fn == "fit"),
             f"this run used {processes} devices and must resume on as many",
         )
 
@@ -209,7 +214,7 @@ class Loader:
 
     def __len__(self) -> int:
         if self.purpose == "train":
-            return Shard.current().count(-(-len(self.examples) // self.data.batch_size))
+            return self.data.shard.count(-(-len(self.examples) // self.data.batch_size))
         return len(self._evaluation_draws())
 
     def __iter__(self) -> Iterator[Batch]:
@@ -219,8 +224,8 @@ class Loader:
     def _evaluation_draws(self) -> list[Draw]:
         rows, size = len(self.examples), self.data.eval_batch_size
         if self.purpose == "predict":
-            return ordered_batches(rows, size, Shard.current())
-        return evaluation_batches(self.data.lengths(self.split), size, Shard.current())
+            return ordered_batches(rows, size, self.data.shard)
+        return evaluation_batches(self.data.lengths(self.split), size, self.data.shard)
 
     def _training_draws(self) -> Iterator[Draw]:
         data, examples, groups = self.data, self.examples, None
@@ -228,8 +233,8 @@ class Loader:
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # where `seed_everything` leaves it
-        batches = TrainingBatches(data.lengths("train"), groups, data.batch_size, seed, Shard.current())
-        trainer = data.trainer
+        batches = TrainingBatches(data.lengths("train"), groups, data.batch_size, seed, self.data.shard)
+        trainer: Any = data.trainer
         if not (trainer and trainer.training):
             return iter(batches.epoch(0))
         return batches.after(
