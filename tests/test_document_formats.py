@@ -157,6 +157,11 @@ def test_a_header_in_the_body_type_is_dropped_but_lines_that_differ_by_a_number_
     assert " ".join(Reading(drawn(*pages)).texts) == " ".join(fact for lines in facts for fact in lines)
 
 
+def test_back_matter_is_found_where_headings_have_no_type_of_their_own():
+    found = Reading(drawn(column([MILL, "References", "Roe, Ann. Wheels. Kelby, 1999."])))
+    assert found.texts == [MILL] and found.left_out == {"references": 1}
+
+
 def test_code_contents_and_marks_in_a_pdf():
     page = [
         (72, 70, "Mills . . . . . . . . . . . . 4"),

@@ -213,6 +213,7 @@ def test_lines_that_only_resemble_page_furniture_stay():
         ("It was designed by\n\nHelga Voss in 1911.", "It was designed by Helga Voss in 1911."),
         ("It was an obser-\n\nvatory until 1911.", "It was an observatory until 1911."),
         ("A well-\nknown Anglo-\nSaxon made 3-\nmetre oars.", "A well-known Anglo-Saxon made 3-metre oars."),
+        ("It \x1b[32mopened\x1b[0m in May.", "It opened in May."),
         ("It has pre-\nand post-war wings.", "It has pre- and post-war wings."),
         ("They re-sign yearly, and re-\nsign in May.", "They re-sign yearly, and re-sign in May."),
         ("Cafe\u0301 Orsk\u200b opened.[3] It shut [4, 5].", "Café Orsk opened. It shut."),
@@ -250,6 +251,12 @@ def test_a_lead_in_is_one_sentence_and_ends_with_its_list():
         CANAL,
         "It is deep.",
     ]
+
+
+def test_links_alone_are_navigation_unless_a_sentence_leads_into_them():
+    found = md("[Home](/) - [About us](/a)\n\nStaff must read these first:\n\n- [The safety code](s.md)")
+    assert found.texts[1:] == ["Staff must read these first: The safety code"]
+    assert found.left_out == {"navigation and contents entries": 1}
 
 
 def test_a_row_reads_as_prose_with_its_column_names():
@@ -355,20 +362,16 @@ def test_files_as_windows_saves_them_read_the_same():
 def test_endless_text_is_read_in_little_memory_and_nothing_is_lost(sentence, monkeypatch):
     monkeypatch.setattr(plain, "_STRETCH", 5000)
 
-    def peak(size):
-        text = sentence * (size // len(sentence))
-        path, characters = write("a.txt", text), 0
-        tracemalloc.start()
-        for passage in read_file(path):
-            assert len(passage.text) <= MAX_CHARACTERS and passage.text.endswith(".") == ("." in sentence)
-            characters += len(passage.text.replace(" ", ""))
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert characters == len("".join(text.split()))
-        return most
-
+    text = sentence * (400_000 // len(sentence))
     txt(sentence * 300)  # loads what is loaded once
-    assert peak(120_000) < 1.3 * peak(40_000)
+    path, characters = write("a.txt", text), 0
+    tracemalloc.start()
+    for passage in read_file(path):
+        assert len(passage.text) <= MAX_CHARACTERS and passage.text.endswith(".") == ("." in sentence)
+        characters += len(passage.text.replace(" ", ""))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert characters == len("".join(text.split())) and peak < len(text)
 
 
 WORDS = st.sampled_from(

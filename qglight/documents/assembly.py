@@ -39,7 +39,8 @@ _BULLET = re.compile(rf"(?:^|\s)[{BULLETS}]\s")
 _INTRODUCES = re.compile(r"(?i)\b(?:the following|as follows|these (?:\w+ )?(?:steps|rules|ways)|below)\b")
 _ENTRY = re.compile(r"([^.:]{2,60}?)(?::| [-–—]|—) ?(\S.*)")
 _LABEL = re.compile(
-    r"(?i)(?:notes?|nb|warning|caution|important|tip|hint|example|danger|remember|attention|summary|optional"
+    r"(?i)(?:notes?|nb|warning|caution|important|tip|hint|example|danger|description|resolution|solution|cause|answer|question"
+    r"|remember|attention|summary|optional"
     r"|required|default|new|not|no|never|always|all|only|must|must not|do not|don['’]t|and|or|step \d+)"
 )
 

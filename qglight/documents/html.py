@@ -154,7 +154,7 @@ class Walker:
             if text.strip() == "[link]" or (not text and not len(element) and re.match("#.", target)):
                 what = next((name for name in ("figure", "table") if name[:3] in target.lower()), "section")
                 self._text[start:] = [f"{_EMPTY_REFERENCE}the {what}{_EMPTY_REFERENCE}"] * bool(text)
-            self._linked += 0 if is_introduced(element) else len("".join(text.split()))
+            self._linked += 0 if is_introduced(element) else len(re.sub(r"[\W_]", "", text))
         elif tag == "img" and element.get("title"):
             yield passage.CAPTIONS
         elif tag == "sup" and re.fullmatch(r"[\d+−–-]+", text):
@@ -172,8 +172,12 @@ class Walker:
             text = re.sub(r"(^\s*|[.!?] )the (?=figure|table|section)", r"\1The ", text)
         if not text.replace("\u200b", "").strip():
             return
-        letters = len(re.sub(r"[\s|·•»«›>/,]", "", text))
-        if not self._cell and linked >= letters and not re.search(r"\w \w+ \w+ \w+[.!]$", text.strip()):
+        letters = len(re.sub(r"[\W_]", "", text))
+        if (
+            not self._cell
+            and linked >= max(letters, 1)
+            and not re.search(r"\w \w+ \w+ \w+[.!]$", text.strip())
+        ):
             yield passage.NAVIGATION
             return
         for part in split_at_breaks(text):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks, confirmed
-from qglight.documents.boilerplate import CAPTION
+from qglight.documents.boilerplate import CAPTION, names_a_section
 from qglight.documents.passage import LeftOut, Problem
 from qglight.documents.pdf_layout import Band, Edges, columns, table_at, text_of
 from qglight.documents.pdf_text import Pdf, spelt
@@ -196,7 +196,11 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
         or len(held) > 300
     ):
         return True
-    if line.gap is None and CAPTION.match(line.text):
+    if (
+        (line.gap is None and CAPTION.match(line.text))
+        or (finished and _is_named(line))
+        or (len(held) == 1 and _is_named(last) and not flows)
+    ):
         return True
     if line.mono or last.mono:
         return line.mono != last.mono and (finished or short)
@@ -223,6 +227,10 @@ def _breaks(held: list[_Line], line: _Line) -> bool:
     if finished and (line.gap is None or (shift > 0.5 and not (hanging and in_item))):
         return True
     return short or (finished and shift < -0.5 and len(held) > 1)
+
+
+def _is_named(line: _Line) -> bool:
+    return reads_as_heading(line.text) and names_a_section(line.text)
 
 
 def _is_labelled(line: _Line) -> bool:

@@ -21,7 +21,8 @@ SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹�
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _CHARACTERS = _LIGATURES | {0x2010: "-", 0x2011: "-"}
 _INVISIBLE = re.compile(
-    "\xad\\s*\n\\s*|[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffc\ufffd\ue000-\uf8ff]"
+    "\xad\\s*\n\\s*|\x1b\\[[\\d;]*m|"  # soft hyphens, terminals' colours
+    "[\0-\x08\x0e-\x1b\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ufffc\ufffd\ue000-\uf8ff]"
 )
 _BROKEN = re.compile(r"(?<!\w)(\w+)-[^\S\n]*\n\s*(?=(\w+)(-?))")
 _NO_HEADING = re.compile(

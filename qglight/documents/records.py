@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qglight.documents.passage import PAIRS, LeftOut, Problem
+from qglight.errors import InputError
 from qglight.io.formats import Unreadable, jsonl_records
 
 _TEXT_FIELDS = ("text", "context", "content", "contents", "body")
@@ -19,7 +20,7 @@ class Record(NamedTuple):
 
 def records(path: Path) -> Iterator[Record | Problem | LeftOut]:
     pairs = 0
-    for number, record in enumerate(jsonl_records(path), 1):
+    for number, record in enumerate(_parsed(path), 1):
         fields = (
             {name.strip().lower(): v for name, v in record.items()} if isinstance(record, Mapping) else {}
         )
@@ -38,6 +39,13 @@ def records(path: Path) -> Iterator[Record | Problem | LeftOut]:
         yield Problem(
             f"{path} holds a harvest's output, not documents: {pairs:,} records left out", lost=False
         )
+
+
+def _parsed(path: Path) -> Iterator[Any]:
+    try:
+        yield from jsonl_records(path)
+    except InputError as error:  # rows may be in a .json file, but documents may not
+        raise InputError(str(error).replace("name it .json", "save it as JSON lines")) from error
 
 
 def _is_harvested(fields: Mapping[str, Any], path: Path) -> bool:
