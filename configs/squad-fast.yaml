@@ -1,6 +1,5 @@
 # SQuAD 1.1 on a laptop. It keeps gated fusion, copying and both heads, and needs no tagger.
 #
-#   python -m spacy download en_core_web_lg
 #   qglight fit --config squad-fast.yaml
 seed_everything: 1
 trainer:

@@ -1,6 +1,5 @@
 # The model and recipe of Ma et al. (AAAI 2020), on SQuAD 1.1.
 #
-#   python -m spacy download en_core_web_sm && python -m spacy download en_core_web_lg
 #   qglight fit --config squad.yaml
 #
 # One departure: the matching classifier has a bilinear term, since the published one cannot beat chance.

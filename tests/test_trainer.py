@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import pytorch_lightning as pl
@@ -173,8 +174,10 @@ def test_early_stopping_sees_a_training_metric():
 def test_training_values_are_means_of_the_last_steps_and_the_last_step_is_logged():
     losses = []
     watcher = LambdaCallback(on_before_backward=lambda trainer, module, loss: losses.append(loss.item()))
-    stock(watcher, max_steps=5, log_every_n_steps=2).fit(tiny(), sample())
-    assert logged("log", "train/loss") == pytest.approx([sum(losses[at : at + 2]) / 2 for at in (0, 2, 3)])
+    stock(watcher, max_steps=9, log_every_n_steps=4).fit(tiny(), sample())
+    assert logged("log", "train/loss") == pytest.approx(
+        [fmean(losses[start:end]) for start, end in ((0, 4), (2, 6), (6, 8), (6, 9))]  # an epoch is six steps
+    )
 
 
 def test_the_monitor_shows_the_rate_in_use():

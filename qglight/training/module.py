@@ -92,7 +92,7 @@ class QuestionModel(LightningModule):
 
         self.progress = 0.0  # the share of training done, if a head's weight depends on it
         self.terms: dict[str, Tensor] = {}  # the unweighted losses of the step under way
-        self.recent: deque[dict[str, float]] = deque()  # the values of the last steps
+        self.recent: deque[dict[str, float]] = deque()  # the values of this epoch's last steps
         self.gradient_norm, self._rate_in_use = torch.zeros(()), 0.0
         if isinstance(core, Core) and core.built:
             self.build(())
@@ -268,6 +268,7 @@ class QuestionModel(LightningModule):
         """Loggers get every `log_every_n_steps`th step, which would leave out the last ones of a run."""
         if self.recent and self.global_step % (self.recent.maxlen or 1):
             self._log_recent(sync_dist=True)
+        self.recent.clear()
 
     def _log_recent(self, sync_dist: bool = False) -> None:
         """A batch holds rows of one length, so one step's loss says little: log the mean of the last steps."""
