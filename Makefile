@@ -9,7 +9,7 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --constraint constraints.txt --editable '.[meteor,transformers,dev]'
+	$(PIP) --constraint constraints.txt --editable '.[documents,meteor,transformers,dev]'
 	touch $@
 
 demo: setup
