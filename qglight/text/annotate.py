@@ -4,7 +4,6 @@ import hashlib
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
 
@@ -84,14 +83,6 @@ class Annotator:
                 document = _pretagged(context, tagged) if tagged else self._document(context, doc)
                 for row in group:
                     yield self._example(row, document)
-
-    def forgetting(self) -> AbstractContextManager[object]:
-        return nullcontext()
-
-    def document(self, text: str) -> Document:
-        with tagger(self.source.pipeline).borrow() as nlp:
-            doc = nlp(tokenize(nlp, text))
-        return self._document(text, doc)
 
     def _document(self, text: str, doc: Doc) -> Document:
         opens = self._sentencizer.predict([doc])[0]

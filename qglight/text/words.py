@@ -5,6 +5,11 @@ import unicodedata
 from functools import lru_cache
 
 _PLAIN = str.maketrans("’‘“”", "''\"\"")
+_WORD = re.compile(
+    r"(?:(?<![^\s(])(?:--?|[./$€£]))?[\w\u0300-\u036f]+(?:(?:[.'’/=-]|(?<=\d)[,:](?=\d))[\w\u0300-\u036f]+)*"
+    r"(?:\(\)|%)?|\S"
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:'s|i?e[sd]|ing|(?<!s)s|[ey])$")
 
 CASES = ("lower", "title", "upper", "mixed", "year", "number", "alphanumeric", "symbol")
 
@@ -29,3 +34,13 @@ def case(word: str) -> str:
     if word[1:] == word[1:].lower():
         return "title"
     return "upper" if word.isupper() else "mixed"
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word and punctuation mark starts and ends. "4,300", "--dry-run" and "Pool.open()" are one word."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def stem(word: str) -> str:
+    """A key that most inflections of an English word share. It need not be a word."""
+    return _ENDING.sub("", key(word))

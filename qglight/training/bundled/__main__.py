@@ -1,0 +1,45 @@
+"""Rebuild a bundled model, in a clone: `python -m qglight.training.bundled judge SQUAD_TRAIN FOLDER`."""
+
+import argparse
+from pathlib import Path
+from random import Random
+
+from pytorch_lightning import seed_everything
+
+from qglight.hardware import reuse_freed_memory
+from qglight.io.reader import read_rows
+from qglight.models.judge import Judge
+from qglight.models.selector import Selector
+from qglight.text.rows import Row
+from qglight.training.bundled import judge, selector
+from qglight.training.bundled.common import pretrained
+from qglight.training.bundled.corpus import read_corpus
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=("judge", "selector"))
+    parser.add_argument("squad", help="SQuAD's training set: a file, or rajpurkar/squad")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--corpus", type=Path, default=Path("corpus"))
+    given = parser.parse_args()
+
+    reuse_freed_memory()
+    seed_everything(0)
+    corpus = read_corpus(given.corpus)
+    training = [entry for entry in corpus if not entry.held_out]
+    squad = [row for row in read_rows(given.squad, questions=True) if isinstance(row, Row)]
+    if given.model == "selector":
+        model = pretrained(Selector, layers=3, pieces=12_000)
+        selector.train(model, squad, training, Random(0))
+        model.save(given.folder)
+    else:
+        critic = pretrained(Judge, layers=6, pieces=24_000)
+        judge.ground(critic, squad, Random(0))
+        judge.tune(critic, training, Random(0))
+        judge.calibrate(critic, [row for entry in corpus if entry.held_out for row in entry.labelled])
+        critic.save(given.folder)
+
+
+if __name__ == "__main__":
+    main()
