@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 SPACY_PIPELINES := en_core_web_sm en_core_web_lg
 
-.PHONY: setup demo test english test-slow bench model
+.PHONY: setup demo test english test-slow test-oldest bench model judge selector
 
 setup: .venv/ready
 
@@ -44,6 +44,14 @@ english: $(SPACY_PIPELINES:%=.venv/%.ready)
 test-slow: english .venv/sweeps
 	$(BIN)/pytest --quiet -m slow
 
+# The quick tests on the lowest versions that pyproject.toml allows. That torch is a download of several GB.
+test-oldest: setup
+	$(PIP) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[documents,meteor,transformers]'
+	$(BIN)/uv pip install --quiet --python .venv/oldest hypothesis pytest reportlab
+	.venv/oldest/bin/pytest --quiet
+
 # OpenNMT-py pins an old torch, so it is installed without its requirements and runs on ours.
 .peer: | setup
 	$(PIP) --no-deps --target $@ OpenNMT-py==3.5.1 configargparse pyonmttok pyahocorasick rapidfuzz waitress \
@@ -53,10 +61,12 @@ bench: english .peer
 	$(if $(SQUAD),,$(error Name a SQuAD file: make bench SQUAD=train-v1.1.json))
 	$(BIN)/python -m benchmarks.speed $(SQUAD)
 
-# Rebuilds the weights inside the package.
+# These three rebuild the weights inside the package.
 model: english
 	$(BIN)/qglight fit --config squad-fast.yaml --data.train $(or $(SQUAD),rajpurkar/squad) \
 		$(if $(SQUAD_DEV),--data.test $(SQUAD_DEV)) --run runs/shipped
 	$(BIN)/qglight export runs/shipped runs/shipped/export
 	cp runs/shipped/export/* qglight/assets/squad/
-	$(BIN)/python -m qglight.training.selector $(or $(SQUAD),rajpurkar/squad) qglight/assets/selector.safetensors
+
+judge selector: english
+	$(BIN)/python -m qglight.training.bundled $@ $(or $(SQUAD),rajpurkar/squad) qglight/assets/$@

@@ -19,7 +19,6 @@ from qglight.hardware import has_bf16, reuse_freed_memory
 from qglight.io.files import write_text
 from qglight.io.writers import write_jsonl
 from qglight.models.folder import SavedModel, load_model, save_model
-from qglight.models.generator import write_all
 from qglight.search import Decoding
 from qglight.text.example import Example
 from qglight.text.words import case, key
@@ -105,7 +104,7 @@ def decode(folder: Path) -> dict[str, Any]:
     decode_text = model.core.codec.decode
     model.core.codec.decode = lambda tokens, row: lengths.append(len(tokens)) or decode_text(tokens, row)  # type: ignore
     start = time.perf_counter()
-    write_all(model, examples[: speed.DECODE_ROWS], 1, speed.DECODE_BATCH)
+    model.write(examples[: speed.DECODE_ROWS], 1, speed.DECODE_BATCH)
     rate = speed.DECODE_ROWS / (time.perf_counter() - start)
     return {
         "rate": rate,

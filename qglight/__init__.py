@@ -11,9 +11,12 @@ from qglight.errors import InputError
 
 if TYPE_CHECKING:
     from qglight.cores.base import Batch, Core, Record, Sizes
-    from qglight.harvesting.harvester import Pair, harvest
+    from qglight.documents import Passage, read_documents
+    from qglight.harvesting.harvester import Harvester, harvest
+    from qglight.harvesting.journal import Pair
     from qglight.heads.base import Head, HeadOutput
     from qglight.models.generator import Question, QuestionGenerator, Result, load
+    from qglight.models.judging import judge
     from qglight.training.data.module import QuestionData
     from qglight.training.module import QuestionModel
 
@@ -21,10 +24,12 @@ __version__ = "0.1.0"
 __all__ = [
     "Batch",
     "Core",
+    "Harvester",
     "Head",
     "HeadOutput",
     "InputError",
     "Pair",
+    "Passage",
     "Question",
     "QuestionData",
     "QuestionGenerator",
@@ -33,14 +38,19 @@ __all__ = [
     "Result",
     "Sizes",
     "harvest",
+    "judge",
     "load",
+    "read_documents",
 ]
 
 _HOMES = {
     "qglight.cores.base": ("Batch", "Core", "Record", "Sizes"),
-    "qglight.harvesting.harvester": ("Pair", "harvest"),
+    "qglight.documents": ("Passage", "read_documents"),
+    "qglight.harvesting.harvester": ("Harvester", "harvest"),
+    "qglight.harvesting.journal": ("Pair",),
     "qglight.heads.base": ("Head", "HeadOutput"),
     "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
+    "qglight.models.judging": ("judge",),
     "qglight.training.data.module": ("QuestionData",),
     "qglight.training.module": ("QuestionModel",),
 }

@@ -1,7 +1,9 @@
 """From documents to pairs, with the shipped models. Every input here is model-written."""
 
 import re
-import tracemalloc
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,16 +11,15 @@ import torch
 from helpers import read_csv, read_json, read_jsonl, write_jsonl
 
 import qglight
-from qglight.harvesting import harvester, passages
-from qglight.harvesting.markdown import plain_text
+from qglight.harvesting import harvester as harvester_module
+from qglight.harvesting.harvester import MIN_QUALITY
 from qglight.io.files import ASSETS
-from qglight.io.reader import SAMPLE, read_rows
-from qglight.models.folder import SHIPPED, load_model
-from qglight.models.selector import Sentence, SpanSelector
+from qglight.io.reader import read_rows
+from qglight.models.folder import SHIPPED
+from qglight.models.judge import Judge
 from qglight.models.verifier import DEFAULT_VERIFIER, Verifier, token_f1
 from qglight.text.questions import contains_answer, plain_words
 from qglight.text.rows import Row
-from qglight.training.selector import label, train
 
 CONTEXTS = [record["context"] for record in read_jsonl(ASSETS / "sample.jsonl")]
 MARKDOWN = """---
@@ -57,11 +58,10 @@ def test_every_pair_points_into_its_document(cli):
     documents |= {"docs/c.jsonl#x": CONTEXTS[3], "docs/c.jsonl#2": CONTEXTS[3] + "\n\n" + CONTEXTS[4]}
     err = cli("harvest", "docs", "--output=pairs.jsonl").err
     pairs = read_jsonl("pairs.jsonl")
-    assert {
-        pair["source"] for pair in pairs
-    } == documents.keys() and "the same question was already asked" in err
+    assert {pair["source"] for pair in pairs} == documents.keys() and "the same fact was already asked" in err
     for pair in pairs:
-        assert documents[pair["source"]].split("\n", pair["line"] - 1)[-1].startswith(pair["context"])
+        assert pair["answer"] in documents[pair["source"]].split("\n")[pair["line"] - 1]
+        assert pair["quality"] >= MIN_QUALITY
         assert pair["context"][pair["answer_start"] :].startswith(pair["answer"]) and pair["answer"]
         assert 0 < pair["score"] <= 1 and not contains_answer(pair["question"], pair["answer"])
     assert len({tuple(plain_words(pair["question"])) for pair in pairs}) == len(pairs)
@@ -75,7 +75,7 @@ def test_markdown_gives_its_prose_alone():
     assert not re.search(
         r"[*\[\]#`]|http|1984|1999|2001", " ".join(pair.question + pair.answer for pair in pairs)
     )
-    assert plain_text("a_b_c is 2 * 3, _not_ `x`![y](z)")[0] == "a_b_c is 2 * 3, not x"
+    assert {pair.title for pair in pairs} == {"Notes from 1999"}
 
 
 def test_windows_files_give_the_same_pairs():
@@ -89,8 +89,7 @@ def test_ten_pairs_come_from_all_over_the_text():
     pairs = list(qglight.harvest(texts=[text], count=10))
     places = [text.count(".", 0, pair.answer_start) for pair in pairs]
     assert len(pairs) == 10 and min(places) < 10 and max(places) >= 50
-    everything = list(qglight.harvest(texts=[text]))
-    assert max(everything, key=lambda pair: pair.score) in pairs
+    assert max(pair.score for pair in qglight.harvest(texts=[text])) in {pair.score for pair in pairs}
 
 
 def test_twelve_sentences_give_ten_pairs_and_a_shortfall_has_its_reason(cli):
@@ -104,10 +103,10 @@ def test_twelve_sentences_give_ten_pairs_and_a_shortfall_has_its_reason(cli):
 
 
 def test_bad_documents_are_named_and_the_rest_go_on(cli):
-    for name, text in {"a.txt": CONTEXTS[0], "b.txt": " \n", "e.txt": CONTEXTS[1], "f.pdf": "%PDF"}.items():
+    for name, text in {"a.txt": CONTEXTS[0], "b.txt": " \n", "e.txt": CONTEXTS[1], "f.png": "PNG"}.items():
         write(f"docs/{name}", text)
     err = cli("harvest", "docs", "--output=pairs.jsonl").err
-    assert "docs/b.txt has no text" in err and "f.pdf" in err
+    assert "docs/b.txt has no text" in err and "f.png" in err
     Path("docs/c.txt").write_bytes("Café".encode("cp1252"))
     write("docs/d.jsonl", '{broken\n{"words": "x"}\n')
     err = cli("harvest", "docs", "--output=pairs.jsonl", status=2).err
@@ -115,26 +114,11 @@ def test_bad_documents_are_named_and_the_rest_go_on(cli):
     assert {pair["source"] for pair in read_jsonl("pairs.jsonl")} == {"docs/a.txt", "docs/e.txt"}
 
 
-@pytest.mark.parametrize("sentence", ["The dam held well. ", "no stops at all ", "x"])
-def test_one_endless_line_is_read_in_little_memory_and_nothing_is_lost(sentence):
-    text = sentence * (2_000_000 // len(sentence))
-    path, characters = Path(write("a.txt", text)), 0
-    tracemalloc.start()
-    for passage in passages.read_passages(path):
-        assert len(passage.text) <= passages.MAX_CHARACTERS and passage.text.endswith(".") == (
-            "." in sentence
-        )
-        characters += len(passage.text.replace(" ", ""))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert characters == len(text.replace(" ", "")) and peak < 200_000
-
-
 @pytest.mark.parametrize("edited", [False, True])
 def test_an_interrupted_harvest_goes_on_unless_the_text_has_changed(cli, monkeypatch, edited):
-    monkeypatch.setattr(harvester, "_PASSAGES_A_CHUNK", 2)
+    monkeypatch.setattr(harvester_module, "_PASSAGES_A_CHUNK", 2)
     write("a.txt", "\n\n".join(CONTEXTS[:5] + CONTEXTS[:1]))
-    real, calls = harvester.write_all, iter(range(9))
+    real, calls = harvester_module.write_questions, iter(range(9))
 
     def interrupted(*args):
         if next(calls) == 2:
@@ -142,7 +126,7 @@ def test_an_interrupted_harvest_goes_on_unless_the_text_has_changed(cli, monkeyp
         return real(*args)
 
     with monkeypatch.context() as patch:
-        patch.setattr(harvester, "write_all", interrupted)
+        patch.setattr(harvester_module, "write_questions", interrupted)
         cli("harvest", "a.txt", "--output=broken.jsonl", status=130)
     assert not Path("broken.jsonl").exists()
     if edited:
@@ -153,7 +137,7 @@ def test_an_interrupted_harvest_goes_on_unless_the_text_has_changed(cli, monkeyp
 
 
 def test_all_formats_hold_the_same_pairs(cli):
-    write("a.txt", "\n\n".join([f"=== {CONTEXTS[0]}", "Short.", CONTEXTS[1]]))
+    write("a.txt", "\n\n".join([f"=1 is old. {CONTEXTS[0]}", "It is short.", CONTEXTS[1]]))
     for flags in (["p.jsonl"], ["p.json"], ["p.csv"], ["beir", "--format=beir"]):
         cli("harvest", "a.txt", "--output", *flags)
     pairs = read_jsonl("p.jsonl")
@@ -162,7 +146,7 @@ def test_all_formats_hold_the_same_pairs(cli):
         assert [
             (row.id, row.question, row.answer, row.note) for row in read_rows(name, questions=True)
         ] == expected
-    assert read_csv("p.csv")[0]["context"].startswith("'=== ") and len(read_json("p.json")["data"]) == 2
+    assert read_csv("p.csv")[0]["context"].startswith("'=1 ") and len(read_json("p.json")["data"]) == 2
 
     corpus, queries = (
         {r["_id"]: r["text"] for r in read_jsonl(f"beir/{n}.jsonl")} for n in ("corpus", "queries")
@@ -182,6 +166,7 @@ def test_all_formats_hold_the_same_pairs(cli):
         (["docs", "--output=docs/a.jsonl"], "among the documents"),
         (["docs/a.jsonl", "--output=docs/a.jsonl"], "overwrite"),
         (["docs", "--output=p.jsonl", "--count=0"], "at least 1"),
+        (["docs", "--output=p.jsonl", "--min-quality=60"], "from 0 to 1"),
         (["docs", "--output=p.jsonl", "--verifier=./docs"], "cannot load"),
     ],
 )
@@ -190,16 +175,82 @@ def test_mistakes(cli, flags, message):
     assert message in cli("harvest", *flags, status=2).err
 
 
-def test_the_selector_learns_spans_and_ignores_padding():
-    torch.manual_seed(0)
-    labelled = label(list(read_rows(SAMPLE, questions=True))[:8])
-    selector = SpanSelector(load_model(SHIPPED).core)
-    train(selector, labelled, epochs=80)
-    found = selector.select([sentence for sentence, _ in labelled], 2)
-    for spans, (_, wanted) in zip(found, labelled, strict=True):
-        assert {(span.first, span.last - span.first) for span in spans[: len(wanted)]} == set(wanted)
-    short = Sentence(["It", "fell", "in", "May"], 0)
-    torch.testing.assert_close(selector([short])[0], selector([short, labelled[0][0]])[0, :4])
+@pytest.mark.parametrize("content", [b"", b"It is so.", "Café".encode("cp1252")])
+@pytest.mark.parametrize("flags", [["p.jsonl"], ["beir", "--format=beir"]])
+def test_a_harvest_that_finds_nothing_leaves_the_last_ones_output(cli, content, flags):
+    cli("harvest", write("a.txt", CONTEXTS[0]), "--output", *flags)
+    Path("a.txt").write_bytes(content)
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert "nothing was written" in cli("harvest", "a.txt", "--output", *flags, status=2).err
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("name", ["corpus.jsonl", "queries.jsonl", "qrels/test.tsv"])
+def test_a_beir_folder_of_the_users_is_not_replaced(cli, name):
+    command = ["harvest", write("a.txt", CONTEXTS[0]), "--output=beir", "--format=beir"]
+    cli(*command)
+    cli(*command)
+    theirs = Path(write(f"beir/{name}", '{"_id": "d1", "text": "Mine."}\n'))
+    assert f"{name} is in the way" in cli(*command, status=2).err and "Mine" in theirs.read_text()
+
+
+def test_a_harvest_into_its_own_folder_can_be_repeated_and_is_never_input(cli):
+    write("notes/a.txt", CONTEXTS[0])
+    cli("harvest", "notes", "--output=notes/pairs.jsonl")
+    first = read_jsonl("notes/pairs.jsonl")
+    Path("notes/pairs.jsonl").chmod(0o600)
+    cli("harvest", "notes", "--output=notes/pairs.jsonl")
+    assert stat.S_IMODE(Path("notes/pairs.jsonl").stat().st_mode) == 0o600
+    for _ in range(2):
+        cli("harvest", "notes", "--output=notes/beir", "--format=beir")
+    cli("harvest", "notes", "--output=notes/more.jsonl")
+    assert read_jsonl("notes/pairs.jsonl") == read_jsonl("notes/more.jsonl") == first
+
+
+def test_an_answer_like_a_formula_is_kept_and_reads_back(cli):
+    write("a.txt", "The lowest temperature recorded at Orsk Station is -71 degrees.")
+    for name in ("p.jsonl", "p.csv"):
+        cli("harvest", "a.txt", "--output", name)
+        assert [(row.answer, row.note) for row in read_rows(name, questions=True)] == [("-71 degrees", "")]
+    assert read_csv("p.csv")[0]["answer"] == "'-71 degrees"
+
+
+def test_the_journal_asks_nothing_of_sqlite_that_version_3_26_lacks(monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*args, **options):
+        database = connect(*args, **options)
+        database.set_trace_callback(statements.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    list(qglight.harvest(texts=[CONTEXTS[0]] * 2, count=2))
+    assert any("INTO dropped" in statement for statement in statements)
+    assert not re.search(
+        r"CONFLICT DO UPDATE|RETURNING|DROP COLUMN|STRICT|MATERIALIZED", " ".join(statements)
+    )
+
+
+def test_a_harvester_loads_its_models_once_and_threads_may_share_it(monkeypatch):
+    harvester = qglight.Harvester()
+    monkeypatch.setattr(Judge, "load", None)
+    serial = [list(harvester.harvest(texts=text)) for text in CONTEXTS[:4]]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda text: list(harvester.harvest(texts=text)), CONTEXTS[:4])) == serial
+    assert all(serial)
+
+
+def test_min_quality_moves_the_line_and_the_summary_counts_what_fell_below_it(cli):
+    write("a.md", "\n\n".join([*CONTEXTS[:8], "```\nx = 1\n```"]))
+    cli("harvest", "a.md", "--output=all.jsonl", "--min-quality=0")
+    qualities = sorted(pair["quality"] for pair in read_jsonl("all.jsonl"))
+    line = qualities[len(qualities) // 2] - 1e-4
+    err = cli("harvest", "a.md", "--output=some.jsonl", f"--min-quality={line}").err
+    kept = [pair["quality"] for pair in read_jsonl("some.jsonl")]
+    assert min(kept) >= line and len(kept) < len(qualities) and "1 left out: code blocks" in err
+    assert sum(map(int, re.findall(r"(\d+) dropped: the question is likely", err))) >= len(qualities) - len(
+        kept
+    )
 
 
 def test_token_f1():
@@ -211,23 +262,22 @@ def test_the_verifier_tells_an_answerable_question_even_late_in_a_long_text():
     context = "1 2 3 4 5 6 7 8 9 " * 100 + CONTEXTS[1]
     row = Row("1", context, "1869", context.index("1869"))
     asked = [(row, "When did the canal open?"), (row, "Who nationalised the canal?")]
-    assert Verifier(DEFAULT_VERIFIER, torch.device("cpu")).passes(asked) == [True, False]
+    verifier = Verifier(DEFAULT_VERIFIER, torch.device("cpu"))
+    assert verifier.passes(asked) == [True, False]
+    assert verifier.answers(["When did the railway close?"], ["The canal opened in 1869."]) == [""]
 
 
 @pytest.mark.slow
-def test_verifying_keeps_exactly_the_pairs_that_pass_in_test(cli):
-    write("a.txt", "\n\n".join(CONTEXTS[:8]))
-    cli("harvest", "a.txt", "--output=all.json")
-    assert "the QA model gave another answer" in cli("harvest", "a.txt", "--output=kept.json", "--verify").err
-    found = {}
-    for name in ("all", "kept"):
-        cli(
-            "test",
-            f"--model={SHIPPED}",
-            f"--data.test={name}.json",
-            "--verify",
-            "--no-meteor",
-            f"--output={name}",
-        )
-        found[name] = read_json(f"{name}/metrics.json")
-    assert found["kept"]["round_trip"] == 100 > found["all"]["round_trip"] > 50
+def test_verifying_keeps_exactly_the_pairs_that_pass(cli):
+    write("a.txt", "\n\n".join(CONTEXTS[:12]))
+    flags = ["harvest", "a.txt", "--min-quality=0"]
+    cli(*flags, "--output=all.jsonl")
+    assert "the QA model gave another answer" in cli(*flags, "--output=kept.jsonl", "--verify").err
+    verifier = Verifier(DEFAULT_VERIFIER, torch.device("cpu"))
+    passed = {
+        name: verifier.passes([(row, row.question) for row in read_rows(f"{name}.jsonl", questions=True)])
+        for name in ("all", "kept")
+    }
+    assert all(passed["kept"]) and len(passed["kept"]) >= sum(passed["all"]) > len(passed["all"]) / 2
+    cli("test", f"--model={SHIPPED}", "--data.test=kept.jsonl", "--verify", "--no-meteor", "--output=out")
+    assert 50 < read_json("out/metrics.json")["round_trip"] <= 100

@@ -39,3 +39,6 @@ def test_an_installed_copy_trains_tests_and_harvests(origin):
         shell(site / "bin/qglight", *command.split(), env=environment)
     assert read_json(*Path("runs").glob("*/metrics.json"))["rouge_l"] > 40 and read_json("a.json")["data"]
     assert (site / "qglight/configs/studies/fusion.yaml").is_file()
+    [licences] = site.glob("qglight-*.dist-info/licenses")
+    assert {"LICENSE", "NOTICE.md", "Apache-2.0.txt"} <= {file.name for file in licences.rglob("*")}
+    assert "CC-BY-SA-4.0" in (licences.parent / "METADATA").read_text().partition("\n\n")[0]

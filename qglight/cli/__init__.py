@@ -16,6 +16,7 @@ from qglight.errors import InputError
 COMMANDS = {
     "generate": "write questions for given answers",
     "harvest": "make question-answer pairs from documents",
+    "judge": "give each question its chance of being sound, with no reference",
     "fit": "train or fine-tune a model",
     "test": "score a run's best model, and write its report",
     "score": "score any system's questions against references",

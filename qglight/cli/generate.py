@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_search_options, column_names, search_changes
+from qglight.cli.options import add_rerank_option, add_search_options, column_names, search_changes
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--columns", type=column_names, default={}, help="as in '{context: passage}'")
     parser.add_argument("--count", type=int, default=1, metavar="N", help="questions for each answer")
     add_search_options(parser)
+    add_rerank_option(parser)
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     given = parser.parse_args(arguments)
@@ -38,7 +39,13 @@ def main(arguments: list[str]) -> int:
     from qglight.models.results import generate_file
 
     reuse_freed_memory()
-    generator = load(given.model, batch_size=given.batch_size, device=given.device, **search_changes(given))
+    generator = load(
+        given.model,
+        batch_size=given.batch_size,
+        device=given.device,
+        rerank=given.rerank,
+        **search_changes(given),
+    )
     if not given.input:
         print(
             *generator.questions(given.context, given.answer, given.answer_start, count=given.count), sep="\n"

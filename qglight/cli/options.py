@@ -18,6 +18,12 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_rerank_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rerank", action="store_true", help="let the judge choose among the beam (English only)"
+    )
+
+
 def search_changes(given: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(given, name) for name in ("beam", "length_penalty", "bf16")}
 
@@ -35,7 +41,9 @@ def column_names(text: str) -> dict[str, Any]:
 def add_verify_options(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument("--verify", action="store_true", help=f"{purpose} (needs transformers)")
     parser.add_argument(
-        "--verifier", metavar="MODEL", help="that QA model: a hub id or a folder (default: DistilBERT)"
+        "--verifier",
+        metavar="MODEL",
+        help="that QA model: a hub id or a folder (default: deepset/tinyroberta-squad2)",
     )
 
 

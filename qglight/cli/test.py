@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qglight.cli import Parser
 from qglight.cli.options import (
+    add_rerank_option,
     add_search_options,
     add_verify_options,
     column_names,
@@ -33,6 +34,7 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
     add_search_options(parser)
+    add_rerank_option(parser)
     add_verify_options(parser, "also count how often a QA model recovers the answer")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
@@ -50,7 +52,7 @@ def main(arguments: list[str]) -> None:
 
     reuse_freed_memory()
     subject = given.model or (Run.open(given.run) if given.run else Run.latest())
-    named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator")
+    named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator", "rerank")
     options = {name: getattr(given, name) for name in named}
     setting = Setting(**options, search=search_changes(given), verifier=verifier_name(given))
     if results := evaluate(subject, setting):

@@ -1,45 +1,63 @@
-"""Choosing answers in texts with the span selector."""
+"""The first stage: passages to the answers worth asking about."""
 
-import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
 
-from qglight.models.selector import Sentence, SpanSelector
-from qglight.text.annotate import Annotator, Document, Window
+from qglight.documents import Passage, sentence_spans
+from qglight.harvesting.candidates import Candidate
+from qglight.harvesting.phrases import FINITE, Phrase, Token
+from qglight.harvesting.subjects import Subjects, with_subject
+from qglight.models.selector import Selection, Selector, Sentence, sentences_in
 
-_A_SENTENCE = 3
-_MIN_TOKENS, _MAX_TOKENS = 4, 100
-_LIKELY = math.log(0.12)  # beyond a sentence's best span, only spans this likely are worth a question
-
-
-class Answer(NamedTuple):
-    start: int
-    end: int
-    log_probability: float
+_A_SENTENCE, _MIN_WORDS, _MIN_WORTH = 2, 4, 0.15
 
 
-def sentences_of(text: str, document: Document) -> Iterator[tuple[int, Sentence]]:
-    """Each sentence with its first token. Text without full stops goes in even pieces."""
-    for place, (opening, closing) in enumerate(pairwise(document.sentences)):
-        size = math.ceil((closing - opening) / math.ceil((closing - opening) / _MAX_TOKENS))
-        for first in range(opening, closing, size):
-            tokens = range(first, min(first + size, closing))
-            if len(tokens) >= _MIN_TOKENS:
-                yield first, Sentence([text[document.starts[at] : document.ends[at]] for at in tokens], place)
+def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Candidate]:
+    """Each passage's answers, in the text's order."""
+    sentences = [list(sentences_in(p.text, sentence_spans(p.text), p.terms)) for p in passages]
+    titles = {title: None for passage in passages for title in _topics(passage)}
+    headings = {
+        title: found for title in titles for found in list(sentences_in(title, [(0, len(title))]))[:1]
+    }
+    everything = [*headings.values(), *(sentence for group in sentences for sentence in group)]
+    selections = iter(selector.select(everything, _A_SENTENCE))
+    topics = {title: _phrase(heading, next(selections)) for title, heading in headings.items()}
+
+    candidates = list[Candidate]()
+    for passage, group in zip(passages, sentences, strict=True):
+        subjects = Subjects(topics[title] for title in _topics(passage) if title in topics)
+        for sentence in group:
+            candidates += _answers(passage, sentence, next(selections), subjects)
+    return candidates
 
 
-def choose_answers(selector: SpanSelector, texts: Sequence[str]) -> list[list[Answer]]:
-    """Each text's answers, as spans of characters, in their order in the text."""
-    annotator = Annotator(Window())
-    with annotator.forgetting():
-        documents = list(map(annotator.document, texts))
-    found = [(n, *sentence) for n, text in enumerate(texts) for sentence in sentences_of(text, documents[n])]
-    answers: list[list[Answer]] = [[] for _ in texts]
-    for (n, first, _), spans in zip(
-        found, selector.select([item[2] for item in found], _A_SENTENCE), strict=True
+def _topics(passage: Passage) -> list[str]:
+    """A title that is only the source's name says nothing of the subject."""
+    titled = passage.title and passage.title not in passage.source
+    return [*reversed(passage.headings), *[passage.title] * bool(titled)]
+
+
+def _phrase(sentence: Sentence, selection: Selection) -> Phrase:
+    spaced = (start != end for start, end in zip(sentence.starts, [-1, *sentence.ends], strict=False))
+    return list(map(Token, (word.text for word in sentence.words), selection.tags, spaced))
+
+
+def _answers(
+    passage: Passage, sentence: Sentence, selection: Selection, subjects: Subjects
+) -> Iterator[Candidate]:
+    phrase = _phrase(sentence, selection)
+    vague, full = subjects.meant(phrase)
+    if (
+        len(phrase) < _MIN_WORDS
+        or phrase[-1].text == "?"
+        or not any(t.tag in (*FINITE, "VB") for t in phrase)
     ):
-        starts, ends = documents[n].starts, documents[n].ends
-        likely = spans[:1] + [span for span in spans[1:] if span.log_probability >= _LIKELY]
-        answers[n] += [Answer(starts[first + a], ends[first + b], score) for a, b, score in sorted(likely)]
-    return answers
+        return
+    for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
+        span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]
+        said = any(token.text[-1].isalnum() for token in answer) and len(words) < len(phrase) - 1
+        if said and worth >= _MIN_WORTH and span[0] >= passage.lead:
+            statement, whole = (
+                with_subject(phrase, words, vague, full),
+                (sentence.starts[0], sentence.ends[-1]),
+            )
+            yield Candidate(passage, span, whole, statement, answer, scores={"worth": worth})

@@ -1,26 +1,30 @@
-"""A harvest's work so far, in SQLite. It gives resuming, and finding duplicates in flat memory."""
+"""A harvest's work so far, in SQLite. It gives resuming, and finding repeats in flat memory."""
 
-import hashlib
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from qglight.errors import require
-from qglight.harvesting.passages import Passage
+from qglight.documents import Passage
+from qglight.errors import InputError
+from qglight.harvesting.candidates import Candidate
+from qglight.harvesting.choosing import Offer, choose, importance
+from qglight.harvesting.facts import Fact
 from qglight.text.questions import plain_words
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS job (fingerprint TEXT);
-CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, source TEXT, line INTEGER, context TEXT);
-CREATE TABLE IF NOT EXISTS pairs (
-    id INTEGER PRIMARY KEY, passage INTEGER, answer TEXT, start INTEGER, question TEXT, score REAL, words BLOB UNIQUE
-);
-CREATE TABLE IF NOT EXISTS dropped (reason TEXT PRIMARY KEY, count INTEGER);
-"""
-
-Found = tuple[str, int, str, float]  # an answer, its start, a question and a score
+_TABLES = {
+    "job": "fingerprint TEXT",
+    "passages": "id INTEGER PRIMARY KEY, source TEXT, line INTEGER, page INTEGER, title TEXT, section TEXT, "
+    "context TEXT",
+    "pairs": "id INTEGER PRIMARY KEY, passage INTEGER, answer TEXT, start INTEGER, question TEXT, score REAL, "
+    "quality REAL, words TEXT UNIQUE, anchor TEXT",
+    "dropped": "reason TEXT PRIMARY KEY, count INTEGER",
+}
+_PAIRS = """SELECT passage, source, line, context, answer, start, question, score, quality, page, title, section
+    FROM pairs JOIN passages ON passage = passages.id"""
+_RIVALS = 50  # the latest pairs with one anchor that a new pair is compared with
 
 
 @dataclass(frozen=True)
@@ -29,33 +33,49 @@ class Pair:
 
     Attributes:
         source: The file, with "#" and the record's id or number if it is JSON lines.
-        line: The line of that file or record on which the context starts.
-        score: From 0 to 1: how far the pair can be trusted, relative to others. It is no probability.
+        line: The line on which the context starts, in the formats that have lines. `page` is alike.
+        score: From 0 to 1: how much the pair is worth, relative to others. It is no probability.
+        quality: The judge's chance that the question is sound.
+        section: The headings above the context, joined by " > ".
     """
 
     source: str
-    line: int
+    line: int | None
     context: str
     answer: str
     answer_start: int
     question: str
     score: float
+    quality: float
+    page: int | None
+    title: str
+    section: str
+
+
+@contextmanager
+def open_journal(path: Path | None = None, fingerprint: str = "") -> Iterator["Journal"]:
+    """Without a `path` it is a temporary file. One that another job left, or an older input, starts afresh."""
+    try:
+        with closing(sqlite3.connect(path or "", timeout=0, check_same_thread=False)) as database:
+            yield Journal(database, fingerprint)
+    except sqlite3.DatabaseError as error:  # a full disk, a damaged file, or another harvest's lock
+        raise InputError(f"cannot keep the work in {path or 'a temporary file'}: {error}") from error
 
 
 class Journal:
-    """Without a `path` it is a temporary file. One that another job left, or an older input, starts afresh."""
-
-    def __init__(self, path: Path | None, fingerprint: str) -> None:
-        self._db = sqlite3.connect(path or "", timeout=0)
-        self._db.executescript("PRAGMA locking_mode = EXCLUSIVE;" + _SCHEMA)
-        with self._db:
-            if self._db.execute("SELECT fingerprint FROM job").fetchone() != (fingerprint,):
-                for table in ("job", "passages", "pairs", "dropped"):
-                    self._db.execute(f"DELETE FROM {table}")
-            self._db.execute("REPLACE INTO job (rowid, fingerprint) VALUES (1, ?)", [fingerprint])
-
-    def close(self) -> None:
-        self._db.close()
+    def __init__(self, database: sqlite3.Connection, fingerprint: str) -> None:
+        self._db = database
+        database.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; CREATE TABLE IF NOT EXISTS job (fingerprint TEXT)"
+        )
+        with database:
+            database.execute("BEGIN EXCLUSIVE")
+            if database.execute("SELECT fingerprint FROM job").fetchone() != (fingerprint,):
+                for table, columns in _TABLES.items():
+                    database.execute(f"DROP TABLE IF EXISTS {table}")
+                    database.execute(f"CREATE TABLE {table} ({columns})")
+                database.execute("CREATE INDEX anchors ON pairs (anchor)")
+                database.execute("INSERT INTO job VALUES (?)", [fingerprint])
 
     @property
     def passage_count(self) -> int:
@@ -67,51 +87,84 @@ class Journal:
 
     @property
     def dropped(self) -> dict[str, int]:
-        return dict(self._db.execute("SELECT reason, count FROM dropped WHERE count ORDER BY count DESC"))
+        return dict(self._db.execute("SELECT reason, count FROM dropped ORDER BY count DESC, reason"))
 
-    def add(
-        self, done: Iterable[tuple[Passage, list[Found]]], dropped: Counter[str], most: int | None
-    ) -> None:
+    def add(self, done: Iterable[tuple[Passage, Sequence[Candidate]]], most: int | None) -> None:
         """Record passages with up to `most` of their best pairs each: all of them or, if interrupted, none."""
+        dropped = Counter[str]()
         with self._db:
-            for passage, found in done:
-                values = (passage.source.encode(errors="replace").decode(), passage.line, passage.text)
-                number = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?)", values).lastrowid
-                kept: dict[bytes, Found] = {}
-                for pair in sorted(found, key=lambda pair: -pair[3]):
-                    words = hashlib.blake2b(" ".join(plain_words(pair[2])).encode(), digest_size=12).digest()
-                    if (
-                        words in kept
-                        or self._db.execute("SELECT 1 FROM pairs WHERE words = ?", [words]).fetchone()
-                    ):
-                        dropped["the same question was already asked"] += 1
-                    elif len(kept) == most:
+            for passage, candidates in done:
+                names = map(_encodable, (passage.source, passage.title, " > ".join(passage.headings)))
+                number = self._db.execute(
+                    "INSERT INTO passages (source, title, section, line, page, context) VALUES (?, ?, ?, ?, ?, ?)",
+                    (*names, passage.line, passage.page, passage.text),
+                ).lastrowid
+                dropped.update(candidate.dropped for candidate in candidates if candidate.dropped)
+                kept = 0
+                for candidate in sorted(
+                    (c for c in candidates if not c.dropped), key=importance, reverse=True
+                ):
+                    if kept == most:
                         dropped["the passage has better pairs"] += 1
+                    elif self._add_if_new(number, candidate):
+                        kept += 1
                     else:
-                        kept[words] = pair
-                rows = [
-                    (number, *pair, words)
-                    for words, pair in sorted(kept.items(), key=lambda item: item[1][1])
-                ]
-                self._db.executemany("INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
-            add = "INSERT INTO dropped VALUES (?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
-            self._db.executemany(add, dropped.items())
+                        dropped["the same fact was already asked"] += 1
+            for reason, count in dropped.items():
+                self._db.execute(
+                    "REPLACE INTO dropped VALUES (?, ?)", (reason, self.dropped.get(reason, 0) + count)
+                )
 
-    def passages(self) -> Iterator[tuple[int, str, str]]:
-        """Each passage's number, source and text."""
-        return self._db.execute("SELECT id, source, context FROM passages ORDER BY id")
+    def _add_if_new(self, passage: int | None, candidate: Candidate) -> bool:
+        question, answer = candidate.question, candidate.answer
+        fact, rivals = (
+            Fact.of(question, answer),
+            "SELECT question, answer FROM pairs WHERE anchor = ? ORDER BY id DESC",
+        )
+        for word in fact.words:
+            if any(
+                fact.repeats(Fact.of(*rival))
+                for rival in self._db.execute(f"{rivals} LIMIT {_RIVALS}", [word])
+            ):
+                return False
+        scores = (round(importance(candidate), 4), round(candidate.scores["quality"], 4))
+        values = (
+            passage,
+            answer,
+            candidate.span[0],
+            question,
+            *scores,
+            " ".join(plain_words(question)),
+            fact.anchor,
+        )
+        return (
+            self._db.execute(
+                "INSERT OR IGNORE INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values
+            ).rowcount
+            > 0
+        )
+
+    def passages(self) -> Iterator[tuple[int, str, str, str]]:
+        """Each passage's number, source, title and text."""
+        return self._db.execute("SELECT id, source, title, context FROM passages ORDER BY id")
 
     def pairs(self, count: int | None = None) -> Iterator[tuple[int, Pair]]:
-        """Pairs in the text's order, with their passages' numbers.
+        """All the pairs or the `count` most important, in the text's order, with their passages' numbers."""
 
-        For `count` of them, the pairs are cut into that many equal stretches, and each gives its best.
-        """
-        require(count is None or count >= 1, "count must be at least 1")
-        total = self.pair_count
-        wanted = min(count or total, total)
-        best = """SELECT passage, source, line, context, answer, start, question, max(score)
-            FROM pairs JOIN passages ON passage = passages.id WHERE pairs.id > ? AND pairs.id <= ?"""
-        for stretch in range(wanted):
-            bounds = (stretch * total // wanted, (stretch + 1) * total // wanted)
-            number, *fields = self._db.execute(best, bounds).fetchone()
-            yield number, Pair(*fields)
+        def stored() -> Iterator[tuple[int, Pair]]:
+            return (
+                (n, Pair(*fields)) for n, *fields in self._db.execute(f"{_PAIRS} ORDER BY passage, start")
+            )
+
+        if count is None:
+            return stored()
+        offers = [
+            Offer(p.score, p.source, p.section, n, " ".join(plain_words(p.answer))) for n, p in stored()
+        ]
+        chosen = set(choose(offers, count))
+        return (item for at, item in enumerate(stored()) if at in chosen)
+
+
+def _encodable(name: str) -> str:
+    """A file's name need not be UTF-8."""
+    return name.encode(errors="replace").decode()

@@ -1,18 +1,26 @@
 """A harvest as JSON lines, SQuAD JSON, CSV or a BEIR folder. None holds more than a passage in memory."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from qglight.errors import require
 from qglight.harvesting.journal import Journal, Pair
-from qglight.io.files import as_cell, atomic, json_line
+from qglight.io.files import atomic, json_line
 from qglight.io.writers import write_csv, write_jsonl
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".json": "squad", ".csv": "csv"}
+_BEIR = ("corpus.jsonl", "queries.jsonl", "qrels/test.tsv")
+# How the JSON lines, the corpus, the queries and the judgements written here begin.
+_OPENING = re.compile(
+    rb'{"id": "q1", "source": |{"_id": "p1", .*"metadata": {"source": |{"_id": "q1", .*"metadata": {"answer": '
+    rb"|query-id\tcorpus-id\tscore\r?\nq1\tp\d+\t1\b"
+)
 
 
 def output_format(output: Path, kind: str | None) -> str:
@@ -25,6 +33,17 @@ def output_format(output: Path, kind: str | None) -> str:
     return kind
 
 
+def output_files(output: Path, kind: str) -> list[Path]:
+    return [output / name for name in _BEIR] if kind == "beir" else [output]
+
+
+def is_harvest(path: Path) -> bool:
+    """Whether a harvest wrote the file, or it holds nothing to lose."""
+    with path.open("rb") as stream:
+        opening = stream.read(100_000)
+    return not opening or bool(_OPENING.match(opening))
+
+
 def _records(journal: Journal, count: int | None) -> Iterator[dict[str, Any]]:
     return ({"id": f"q{n}", **asdict(pair)} for n, (_, pair) in enumerate(journal.pairs(count), 1))
 
@@ -34,27 +53,25 @@ def _jsonl(path: Path, journal: Journal, count: int | None) -> None:
 
 
 def _csv(path: Path, journal: Journal, count: int | None) -> None:
-    def shifted(record: dict[str, Any]) -> dict[str, Any]:
-        """The apostrophe that keeps a context from being a formula moves its answer."""
-        return record | {
-            "answer_start": record["answer_start"] + (as_cell(record["context"]) != record["context"])
-        }
-
-    write_csv(path, ["id", *(field.name for field in fields(Pair))], map(shifted, _records(journal, count)))
+    write_csv(path, ["id", *(field.name for field in fields(Pair))], _records(journal, count))
 
 
 def _squad(path: Path, journal: Journal, count: int | None) -> None:
-    """Each passage is an article of one paragraph, titled with its source."""
-    passages = groupby(_records(journal, count), key=lambda record: (record["source"], record["context"]))
+    """Each passage is an article of one paragraph, with its document's title."""
+    passages = groupby(_records(journal, count), key=itemgetter("source", "title", "context"))
     with atomic(path) as draft, draft.open("w", encoding="utf-8") as stream:
         stream.write('{"version": "1.1", "data": [')
-        for number, ((source, context), records) in enumerate(passages):
+        for number, ((source, title, context), records) in enumerate(passages):
             questions = [
-                {key: record[key] for key in ("id", "question", "score")}
+                {key: record[key] for key in ("id", "question", "score", "quality")}
                 | {"answers": [{"text": record["answer"], "answer_start": record["answer_start"]}]}
                 for record in records
             ]
-            article = {"title": source, "paragraphs": [{"context": context, "qas": questions}]}
+            article = {
+                "title": title,
+                "source": source,
+                "paragraphs": [{"context": context, "qas": questions}],
+            }
             stream.write(("," if number else "") + "\n" + json.dumps(article, ensure_ascii=False))
         stream.write("\n]}\n")
 
@@ -63,8 +80,8 @@ def _beir(folder: Path, journal: Journal, count: int | None) -> None:
     """The corpus has every passage, since those that no query asks about are the distractors."""
     with atomic(folder) as draft:
         corpus = (
-            {"_id": f"p{n}", "title": "", "text": text, "metadata": {"source": source}}
-            for n, source, text in journal.passages()
+            {"_id": f"p{n}", "title": title, "text": text, "metadata": {"source": source}}
+            for n, source, title, text in journal.passages()
         )
         write_jsonl(draft / "corpus.jsonl", corpus)
         (draft / "qrels").mkdir()
@@ -74,7 +91,9 @@ def _beir(folder: Path, journal: Journal, count: int | None) -> None:
         ):
             relevant.write("query-id\tcorpus-id\tscore\n")
             for number, (passage, pair) in enumerate(journal.pairs(count), 1):
-                metadata = {"answer": pair.answer, "answer_start": pair.answer_start, "score": pair.score}
+                metadata = {
+                    name: getattr(pair, name) for name in ("answer", "answer_start", "score", "quality")
+                }
                 queries.write(json_line({"_id": f"q{number}", "text": pair.question, "metadata": metadata}))
                 relevant.write(f"q{number}\tp{passage}\t1\n")
 

@@ -53,10 +53,12 @@ def read_records(
         yield (dict(record) if isinstance(record, Mapping) else {}), row
 
 
-def rows_from(records: Iterable[Any], names: Mapping[str, str] | None = None) -> Iterator[Row | Rejected]:
-    """Rows to ask about, from records already in memory."""
+def rows_from(
+    records: Iterable[Any], names: Mapping[str, str] | None = None, *, questions: bool = False
+) -> Iterator[Row | Rejected]:
+    """Rows from records already in memory."""
     columns = Columns(names)
-    return (_row(record, number, columns, questions=False) for number, record in enumerate(records, 1))
+    return (_row(record, number, columns, questions) for number, record in enumerate(records, 1))
 
 
 def raw_records(source: str, columns: Columns) -> Iterator[Any]:

@@ -30,7 +30,7 @@ _ROLES = {
     "source": ("sentence", "context", "source"),
 }
 # Columns of text that cannot be the prediction.
-_NO_QUESTIONS = re.compile(r"answers?(_text)?|title|headings?|choices|distractors|version")
+_NO_QUESTIONS = re.compile(r"answers?(_text)?|title|section|headings?|choices|distractors|version")
 _ID = re.compile(r"(.*_|q|u|uu|gu)?id|idx|index|key")
 _RECORDS = (".json", ".jsonl", ".ndjson", ".csv", ".parquet", ".xlsx")
 

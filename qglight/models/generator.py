@@ -1,7 +1,7 @@
 """Contexts and answers in, questions out."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ from qglight.errors import InputError, require
 from qglight.hardware import choose_device
 from qglight.io.reader import rows_from
 from qglight.models.folder import SHIPPED, SavedModel, load_model
+from qglight.models.reranking import Discreet, reranked
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
-from qglight.text.example import Example, Question
+from qglight.text.example import Question
 from qglight.text.rows import Rejected, Row
 
 __all__ = ["Question", "QuestionGenerator", "Result", "load"]
@@ -81,15 +82,17 @@ def load(
     beam: int | None = None,
     length_penalty: float | None = None,
     bf16: bool | None = None,
+    rerank: bool = False,
     batch_size: int = 64,
     device: str | None = None,
 ) -> QuestionGenerator:
     """Open a model folder or a run folder; by default, the English model that ships with qglight.
 
     `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
+    With `rerank`, the judge chooses among the beam.
     """
     opened = open_model(model, device, beam=beam, length_penalty=length_penalty, bf16=bf16)
-    return QuestionGenerator(opened, batch_size)
+    return QuestionGenerator(Discreet(reranked(opened) if rerank else opened), batch_size)
 
 
 def open_model(name: str | Path | None, device: str | None = None, **changes: Any) -> SavedModel:
@@ -97,12 +100,6 @@ def open_model(name: str | Path | None, device: str | None = None, **changes: An
     model = load_model(SHIPPED if name is None else name)
     decoding = replace(model.decoding, **{key: value for key, value in changes.items() if value is not None})
     return SavedModel(model.core.to(choose_device(device)), model.source, decoding)
-
-
-def write_all(
-    model: Writer, examples: Sequence[Example], count: int, batch_size: int
-) -> list[list[Question]]:
-    return model.write(examples, count, batch_size)
 
 
 def _chunks(rows: Iterable[Row | Rejected], size: int) -> Iterator[list[Row | Rejected]]:

@@ -1,15 +1,16 @@
-"""Questions for a whole file, written as JSON lines or as a spreadsheet."""
+"""Questions or verdicts for a whole file, written as JSON lines or as a spreadsheet."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from qglight.errors import require
 from qglight.io.files import json_line
-from qglight.io.reader import read_rows
+from qglight.io.reader import read_records
 from qglight.io.writers import write_csv, write_jsonl
 from qglight.models.generator import QuestionGenerator, Result
+from qglight.models.judging import judge_records
 from qglight.progress import progress
 from qglight.text.rows import Rejected, Row, Tally
 
@@ -20,25 +21,9 @@ def generate_file(
     generator: QuestionGenerator, source: str, output: Path | None, columns: Mapping[str, str], count: int
 ) -> Tally:
     """Write one row for each row of `source`, to standard output if there is no `output`."""
-    if output:
-        output = output.expanduser()
-        require(
-            output.suffix.lower() in (".jsonl", ".csv"),
-            f"--output must end in .jsonl or .csv, not {output.name}",
-        )
-        given = Path(source).expanduser()
-        require(
-            not (output.exists() and given.exists() and output.samefile(given)),
-            "--output would overwrite --input",
-        )
-    tally = Tally()
-
-    def counted() -> Iterator[Row | Rejected]:
-        for row in read_rows(source, columns, questions=False):
-            tally.add(row)
-            yield row
-
-    records = map(_record, progress(generator._results(counted(), count), "Questions"))
+    output, tally = _checked(output, source, (".jsonl", ".csv")), Tally()
+    rows = (row for _, row in _counted(read_records(source, columns, questions=False), tally))
+    records = map(_record, progress(generator._results(rows, count), "Questions"))
     if output is None:
         sys.stdout.writelines(map(json_line, records))
     elif output.suffix.lower() == ".csv":
@@ -46,6 +31,40 @@ def generate_file(
     else:
         write_jsonl(output, records)
     return tally
+
+
+def judge_file(source: str, output: Path | None, columns: Mapping[str, str], device: str | None) -> Tally:
+    """Write each row of `source` again with its quality, to standard output if there is no `output`."""
+    output, tally = _checked(output, source, (".jsonl",)), Tally()
+    rows = _counted(read_records(source, columns, questions=True), tally)
+    records = progress(judge_records(rows, device), "Judged")
+    if output is None:
+        sys.stdout.writelines(map(json_line, records))
+    else:
+        write_jsonl(output, records)
+    return tally
+
+
+def _checked(output: Path | None, source: str, suffixes: tuple[str, ...]) -> Path | None:
+    if output is None:
+        return None
+    output, given = output.expanduser(), Path(source).expanduser()
+    require(
+        output.suffix.lower() in suffixes, f"--output must end in {' or '.join(suffixes)}, not {output.name}"
+    )
+    require(
+        not (output.exists() and given.exists() and output.samefile(given)),
+        "--output would overwrite --input",
+    )
+    return output
+
+
+def _counted(
+    records: Iterable[tuple[Any, Row | Rejected]], tally: Tally
+) -> Iterator[tuple[Any, Row | Rejected]]:
+    for record, row in records:
+        tally.add(row)
+        yield record, row
 
 
 def _record(result: Result) -> dict[str, Any]:

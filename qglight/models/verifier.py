@@ -11,7 +11,7 @@ from qglight.io.model_hub import from_pretrained
 from qglight.progress import progress
 from qglight.text.rows import Row
 
-DEFAULT_VERIFIER = "distilbert/distilbert-base-cased-distilled-squad"
+DEFAULT_VERIFIER = "deepset/tinyroberta-squad2"
 
 _PASS = 0.8
 _AROUND = 2000  # characters read on each side of the answer
@@ -52,7 +52,10 @@ class Verifier:
 
     @torch.inference_mode()
     def answers(self, questions: Sequence[str], contexts: Sequence[str]) -> list[str]:
-        """The best span of each context. A long one is read in overlapping windows."""
+        """The best span of each context, or "" if the model finds none. A long one is read in overlapping windows.
+
+        A model trained on SQuAD 2.0 abstains by pointing at its first token.
+        """
         windows = self.tokenizer(
             [question[:_MAX_QUESTION_CHARACTERS] for question in questions],
             list(contexts),
@@ -78,5 +81,6 @@ class Verifier:
             )
             first, last = divmod(int(scores.argmax()), len(inside))
             span = contexts[owner][offsets[window, first, 0] : offsets[window, last, 1]]
-            best[owner] = max(best[owner], (scores.max().item(), span))
+            if scores.max() > output.start_logits[window, 0].item() + output.end_logits[window, 0].item():
+                best[owner] = max(best[owner], (scores.max().item(), span))
         return [span for _, span in best]

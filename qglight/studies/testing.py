@@ -8,6 +8,7 @@ from typing import Any
 
 from pytorch_lightning import Trainer
 
+from qglight.cores.base import Batch
 from qglight.cores.plugins import import_core
 from qglight.errors import InputError, require
 from qglight.io.files import read_json, write_json, write_text
@@ -16,8 +17,11 @@ from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel
 from qglight.models.generator import open_model
+from qglight.models.reranking import reranked
 from qglight.models.verifier import Verifier
 from qglight.studies.report import render_report
+from qglight.text.annotate import Window
+from qglight.text.example import Question
 from qglight.training import stored, tracking
 from qglight.training.data.module import QuestionData, warn_if_seen
 from qglight.training.data.splits import count_seen
@@ -45,6 +49,13 @@ class Setting:
     devices: int = 1
     accelerator: str = "auto"
     verifier: str | None = None
+    rerank: bool = False
+
+
+class _Reranking(QuestionModel):
+    def _write(self, batch: Batch) -> list[Question]:
+        writer = reranked(SavedModel(self.core, self.source or Window(), self.decoding))
+        return [best for [best] in writer.write(batch.examples, 1, len(batch))]
 
 
 def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, Any]:
@@ -62,7 +73,8 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     warn_if_seen(seen or 0, len(data.test_rows), "test")
 
     log.info(f"Testing {run.model if run else 'the model'} on {len(data.test_rows):,} rows")
-    module = QuestionModel(model.core, decoding=model.decoding)
+    module = (_Reranking if setting.rerank else QuestionModel)(model.core, decoding=model.decoding)
+    module.source = model.source
     trainer = Trainer(
         accelerator=setting.accelerator,
         devices=setting.devices,
@@ -79,7 +91,8 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     items = [diagnostics.Item(e.text, e.sentence, e.answer, e.question, q.text) for e, q in module.written]
     _, sentences, _, references, predictions = zip(*items, strict=True)
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
-    results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": asdict(model.decoding)}
+    decoding = asdict(model.decoding) | ({"rerank": True} if setting.rerank else {})
+    results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": decoding}
     results |= {"test_rows": data.test_digest, "rows_seen_in_training": seen, **identity}
     results |= {"round_trip": None, "verifier": setting.verifier}
     if verifier:

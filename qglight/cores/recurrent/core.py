@@ -139,9 +139,6 @@ class Recurrent(Core):
         return Trace(example.words, self.codec.keys(tokens, example), attention, copying)
 
 
-RecurrentCore = Recurrent
-
-
 class RecurrentStepper(Stepper):
     """After a step, `scores` [B, Q, M] holds its attention scores and `copying` [B, Q] its weight on copying."""
 

@@ -1,0 +1,55 @@
+"""The faults that a question's words show by themselves. Checking for them costs nothing, unlike the judge."""
+
+import re
+from itertools import pairwise
+
+from qglight.text.questions import contains_answer, content_words, plain_words
+from qglight.text.words import stem
+
+_PARTS = "paper|article|chapter|section|page|document|book|guide|text|passage|example|figure|table|diagram|appendix"
+_POINTING = re.compile(
+    rf"\b(?:this|these|the (?:above|following|next|previous|preceding)) (?:{_PARTS})s?\b"
+    r"|\b(?:fig|figure|table|section|chapter|appendix|equation|page)s?\.? (?:\d|[a-z]\b(?<!a))"
+    r"|\bthe (?:figure|table|diagram|section|authors?|following|former|latter)\b(?! of| salt)"
+    r"|\b(?:shown|described|listed|see|seen|given|discussed|mentioned) (?:above|below|here|earlier)\b|\bhere\b",
+    re.IGNORECASE,
+)
+_DEMONSTRATIVES = {"this", "these", "those"}
+_PRONOUNS = {"he", "she", "him", "her", "his", "it", "its", "they", "them", "their"}
+_AUXILIARIES = set("is are was were do does did has have had can could will would may must should".split())
+_EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|that|for))\b", re.IGNORECASE)
+
+
+def fault_of(question: str, answer: str) -> str | None:
+    """Why the question cannot be kept, if its words tell."""
+    words = plain_words(question)
+    wanted = {stem(word) for word in content_words(plain_words(answer))}
+    if contains_answer(question, answer) or (wanted and wanted <= set(map(stem, words))):
+        return "the question contains its answer"
+    if _POINTING.search(question) or _POINTING.search(answer):
+        return "the question is about the document itself"
+    if not question.endswith("?") or _stutters(question):
+        return "the question is broken"
+    if (
+        _DEMONSTRATIVES & set(words)
+        or re.search(r"\bsuch \b(?!as\b|that\b)", question)
+        or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question)))
+    ):
+        return "the question does not name its subject"
+    return None
+
+
+def _stutters(question: str) -> bool:
+    """ "The mill mill", "a bond form forms", or "the price of the price of". A name may repeat a word."""
+    words = re.findall(r"[^\s?,]+", question)
+    twice = any(stem(a) == stem(b) and b.islower() and a != "do" for a, b in pairwise(words))
+    return twice or any(words[at : at + 2] == words[at + 2 : at + 4] for at in range(len(words) - 3))
+
+
+def _lacks_antecedent(words: list[str]) -> bool:
+    """A pronoun needs a word before it in the question that it can mean."""
+    first = next((at for at, word in enumerate(words) if word in _PRONOUNS), None)
+    if first is None:
+        return False
+    auxiliary = next((at for at, word in enumerate(words[:first]) if word in _AUXILIARIES), 0)
+    return not content_words(words[auxiliary + 1 : first])

@@ -1,0 +1,164 @@
+"""Turning a clause round into a question by rule.
+
+Such a question keeps the clause's words, so it is grammatical where a small writer's often is not: on an
+instruction, a reason, or a verb in the present tense. It is one more candidate for the judge.
+"""
+
+import re
+from collections.abc import Iterator
+
+from qglight.harvesting.clauses import Clause
+from qglight.harvesting.phrases import FINITE, GAP, NOUNS, Phrase, Token, find, has_gap, main_verb, text_of
+
+_DO = {"VBZ": "does", "VBP": "do", "VBD": "did"}
+_BE = ("is", "are", "was", "were")
+_TIME = r"(?:second|minute|hour|day|week|month|year|decade|fortnight)s?|centur(?:y|ies)"
+_DATE = (
+    r"\b(?:1[0-9]|20)\d\ds?\b|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?\b|\b[ap]\.?m\b|\d:\d\d|\b(?:Jan|Febr)uary\b"
+    r"|\b(?:March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber|noon|midnight|spring|summer|autumn|winter)\b"
+)
+# The first pattern that the answer matches, with the preposition before it, gives the question's opening.
+_OPENINGS = {
+    r"(?i:because|since|so|in order|due to|owing to)\b|to VB": "why",
+    r"(?i:by) \w+ing\b|(?i:through|via|using)\b": "how",
+    r"(?i:every|once an?|twice|\w+ times an?|(?:annual|dai|week|month|year|quarter)ly)\b": "how often",
+    r"(?i:(?:only )?(?:if|when|after)|whenever|before|as soon as|within|during|while|no later)\b|(?i:once) ": "when",
+    r"(?i:until)\b": "until when",
+    rf"(?i:for) (?:\S+ ){{1,4}}(?:{_TIME})$": "how long",
+    rf"(?i:in|on|at|by) (?:\S+ ){{0,5}}(?:{_DATE}|(?:{_TIME})\b)": "when",
+    r"(?i:in|inside|on|at|under|near|behind|beneath|above|below|between|along|outside)\b": "where",
+}
+# After these, a preposition or "to" belongs to the verb, and says neither where nor why.
+_BOUND = re.compile(
+    r"(?:depend|rel[yi]|base|focus|result|consist|specialis|involve|participat|look|aim|need|want|ha[sv]|tend|tr[yi]"
+    r"|expect|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
+)
+_NUMBER = r"(?i:(?:about|around|roughly|nearly|only|at least|at most|up to|more than|less than|over) )?"
+
+
+def turned(clause: Clause, answer: Phrase, person: bool) -> Iterator[str]:
+    """The clause's questions, the likeliest first. `person` says that the answer is one."""
+    front, main = clause
+    gap, verb = find(main, lambda token: token.tag == GAP), 0 if main[0].tag == "VB" else main_verb(main)
+    if has_gap(front):
+        found = (
+            _about_the_predicate(main + front, verb, answer, person)
+            if len(front) <= 2 and verb < len(main)
+            else []
+        )
+    elif answer[0].tag in FINITE and gap:
+        auxiliary = _DO.get(answer[0].tag)
+        acts = auxiliary and verb == len(main) and answer[0].word not in (*_BE, "has", "have")
+        found = [f"what {auxiliary} {text_of(main[:gap])} do"] if acts else []
+    elif answer[0].tag == "VB" and not gap:
+        found = ["what should you do"] if front else []
+    elif gap < verb:
+        found = _about_the_subject(main, gap, verb, answer, person)
+    else:
+        found = _about_the_predicate(main, verb, answer, person)
+    for question in found:
+        question = f"{question} {'' if has_gap(front) else text_of(front)}".strip()
+        yield f"{question[0].upper()}{question[1:]}?"
+
+
+def _about_the_subject(main: Phrase, gap: int, verb: int, answer: Phrase, person: bool) -> list[str]:
+    before, between, predicate = main[:gap], main[gap + 1 : verb], main[verb:]
+    if not predicate or [token.tag for token in before] not in ([], ["DT"]):
+        return []
+    if answer[-1].tag == "CD" and between and between[0].tag in (*NOUNS, "JJ"):
+        return [f"how many {text_of(between + predicate)}"]
+    if any(token.tag != "RB" for token in between):
+        return []
+    if predicate[0].tag == "VBP" and predicate[0].word != "are":  # "what" is singular
+        predicate = [predicate[0]._replace(text=_singular(predicate[0].word)), *predicate[1:]]
+    return [f"{'who' if person else 'what'} {text_of(between + predicate)}"]
+
+
+def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) -> list[str]:
+    gap = find(main, lambda token: token.tag == GAP)
+    subject, before, after = main[:verb], main[verb:gap], main[gap + 1 :]
+    if not before or not (inverted := _inverted(subject, before)):
+        return []
+    if before[-1].tag in ("DT", "PRP$") and len(before) > 1:
+        inverted, before = inverted[:-1], before[:-1]
+    if answer[-1].tag == "CD" and after and after[0].tag in ("NNS", "JJ"):
+        counted = find(after, lambda token: token.tag not in ("JJ", *NOUNS))
+        return [f"how many {text_of(after[:counted] + inverted + _kept(after[counted:]))}"]
+    if (before[-1].tag == "JJ" and answer[0].tag in NOUNS) or (after and after[0].tag in NOUNS):
+        return []  # the answer is only part of a phrase
+
+    rest, said = _kept(after), text_of(answer)
+    opens = answer[0].tag in ("IN", "TO", "WRB", "RB") or before[-1].tag not in ("IN", "TO")
+    adverbial = said if opens else f"{before[-1].word} {said}"
+    if [token.tag for token in answer[:2]] == ["TO", "VB"]:
+        adverbial = "to VB"
+    copula = before[-1].word in _BE
+    bound = copula or any(_BOUND.match(token.word) for token in before[-(1 if opens else 3) :])
+    opening = next((found for pattern, found in _OPENINGS.items() if re.match(pattern, adverbial)), None)
+    if bound and (opening == "where" or adverbial == "to VB"):
+        opening = None
+    questions = [f"{opening} {text_of((inverted if opens else inverted[:-1]) + rest)}"] if opening else []
+    if before[-1].word == "that":
+        inverted = inverted[:-1]
+    if adverbial == "to VB" and bound and not copula:
+        inverted, answer = [*inverted, answer[0]], answer[1:]
+    if answer[0].tag == "VB":
+        questions.append(f"what {text_of([*inverted, Token('do', 'VB'), *rest])}")
+    elif before[-1].tag in (*NOUNS, "CC"):  # the verb has its object already
+        pass
+    elif answer[0].tag == "WRB" or (
+        answer[0].tag not in ("IN", "TO", "VBN", *FINITE) and not (opening and opens)
+    ):
+        questions.append(f"{_asking_for(answer, person, copula)} {text_of(inverted + rest)}")
+    return questions
+
+
+def _asking_for(answer: Phrase, person: bool, copula: bool) -> str:
+    said = text_of(answer)
+    if copula:
+        return "who" if person else "what"
+    if re.fullmatch(rf"{_NUMBER}\S+(?: \S+){{0,2}} (?:{_TIME})", said):
+        return "how long"
+    if re.match(rf"{_NUMBER}[$€£]", said):
+        return "how much"
+    if [token.tag for token in answer[-2:]] == ["CD", "NNS"] and re.fullmatch(rf"{_NUMBER}\S+ \S+", said):
+        return f"how many {answer[-1].text}"
+    return "who" if person else "what"
+
+
+def _kept(after: Phrase) -> Phrase:
+    """What follows the answer, if it belongs to the verb and not to the answer."""
+    belongs = (
+        after and after[0].tag in ("IN", "TO", "WRB", "RP", "RB") and after[0].word not in ("of", "that")
+    )
+    return after[: find(after, lambda token: token.word in ("because", "but"))] if belongs else []
+
+
+def _inverted(subject: Phrase, predicate: Phrase) -> Phrase:
+    """The auxiliary, the subject and the rest. It is empty for a past tense, whose plain form is not known."""
+    verb, *rest = predicate
+    if not subject:
+        return [Token("should", "MD"), Token("you", "PRP"), verb._replace(spaced=True), *rest] * (
+            verb.tag == "VB"
+        )
+    perfect = verb.word in ("has", "have", "had") and any(token.tag == "VBN" for token in rest[:2])
+    if verb.tag == "MD" or verb.word in _BE or perfect or verb.word in ("does", "do", "did"):
+        return [verb, *subject, *rest]
+    if verb.tag not in ("VBZ", "VBP") and verb.word != "had":
+        return []
+    auxiliary = _DO.get(verb.tag, "did")
+    return [Token(auxiliary, verb.tag), *subject, Token(_plain(verb), "VB"), *rest]
+
+
+def _plain(verb: Token) -> str:
+    if verb.word in ("has", "had") or verb.tag != "VBZ":
+        return "have" if verb.word in ("has", "had") else verb.text
+    return re.sub(r"(?<=ss|sh|ch|zz|go)es$|(?<=x)es$|s$", "", re.sub(r"(?<=\w\w)ies$", "ys", verb.word))
+
+
+def _singular(verb: str) -> str:
+    if verb == "have":
+        return "has"
+    return re.sub(r"(?<=[^aeiou])y$", "ie", verb) + (
+        "es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s"
+    )

@@ -1,0 +1,103 @@
+"""Which pairs a harvest keeps. Every input here is model-written."""
+
+import re
+from pathlib import Path
+
+import pytest
+from helpers import example
+
+import qglight
+from qglight.harvesting.choosing import Offer, choose
+from qglight.harvesting.facts import Fact
+from qglight.models.folder import SHIPPED, load_model
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    harvester = qglight.Harvester()
+    return lambda *paths, text=(), **wanted: list(harvester.harvest(*paths, texts=text, **wanted))
+
+
+def test_nothing_is_asked_about_the_document_itself(pairs):
+    text = "This article presents the Orvane test. The yields are listed in Table 4. Figure 2 shows the rig."
+    found = pairs(text=f"{text} The Orvane test takes forty minutes.", min_quality=0)
+    assert found and not re.search(r"article|Table|Figure", " ".join(p.question + p.answer for p in found))
+
+
+def test_a_pronoun_becomes_the_name_or_gives_no_pair(pairs):
+    found = pairs(text="Marie Curie was a physicist. She isolated radium in 1910.")
+    questions = [pair.question for pair in found if re.search("radium|1910", pair.answer)]
+    assert questions and all("Curie" in question for question in questions)
+    assert not [
+        p
+        for p in pairs(text="Later he sold it in 1931.", min_quality=0)
+        if re.search(r"\b(he|it)\b", p.question)
+    ]
+
+
+def test_a_heading_names_the_subject(pairs):
+    Path("a.md").write_text("# Tarvik Bridge\n\nIt was completed in 1908.\n")
+    assert [("Tarvik Bridge" in pair.question, pair.answer[-4:]) for pair in pairs("a.md")] == [
+        (True, "1908")
+    ]
+
+
+def test_two_of_a_kind_are_each_named(pairs):
+    text = "The Orn Ferry sails from Kelby. The ferry started in 1911.\n\n"
+    text += "The Sella Ferry sails from Orsk. The ferry started in 1962."
+    questions = {pair.answer[-4:]: pair.question for pair in pairs(text=text)}
+    assert "Orn Ferry" in questions["1911"] and "Sella Ferry" in questions["1962"]
+
+
+def test_the_same_fact_is_asked_once(pairs):
+    text = "Tork Steel founded the Orn Foundry in 1921.\n\nIn 1921, Tork Steel established the Orn Foundry."
+    assert {pair.line for pair in pairs(text=text)} == {1}
+
+
+def test_no_question_is_about_the_sentence_before(pairs):
+    found = pairs(
+        text="The Selby Medal is named after a town. Mount Tarn lies in Orsk Province.", min_quality=0
+    )
+    questions = [pair.question for pair in found if "Orsk" in pair.answer]
+    assert questions and all("Tarn" in question and "Selby" not in question for question in questions)
+
+
+def test_fragments_give_no_pair(pairs):
+    assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
+
+
+def test_a_count_draws_on_every_file(pairs):
+    Path("docs").mkdir()
+    Path("docs/long.txt").write_text(" ".join(f"Lock {n} was opened in {1850 + n}." for n in range(1, 41)))
+    for name, year in (("Orn", 1911), ("Sella", 1962), ("Tarn", 1975)):
+        Path(f"docs/{name}.txt").write_text(f"The {name} Dam was completed in {year}.")
+    found = pairs("docs", count=8)
+    assert len(found) == 8 and len({pair.source for pair in found}) == 4
+
+
+def test_ask_does_not_give_the_answer_away():
+    text = "The 1931 Orn Games were held in 1931."
+    [[plain]] = load_model(SHIPPED).write([example(text, "1931", start=32)], 1, 1)
+    assert "1931" in plain.text and "1931" not in qglight.load().ask(text, "1931", 32)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        (("Who built the Orn Dam?", "Tork"), ("Who constructed the Orn Dam in 1911?", "Tork"), True),
+        (("What is a weir?", "a low dam"), ("What is a low dam called?", "weir"), True),
+        (("Who built the Orn Dam?", "Tork"), ("Who built the Sella Dam?", "Tork"), False),
+        (("When did Lock 3 open?", "1911"), ("When did Lock 4 open?", "1911"), False),
+        (("Who built the Orn Dam?", "Tork"), ("When did the Orn Dam open?", "1911"), False),
+        (("How long is sick leave?", "ten days"), ("How much notice must tenants give?", "ten days"), False),
+    ],
+)
+def test_what_counts_as_the_same_fact(one, other, same):
+    assert Fact.of(*one).repeats(Fact.of(*other)) is Fact.of(*other).repeats(Fact.of(*one)) is same
+
+
+def test_choosing_takes_the_best_but_not_one_answer_again_and_again():
+    offers = [Offer(0.9, "a", "", n, "tork") for n in range(5)] + [Offer(0.5, "a", "", 5, "rain")]
+    offers += [Offer(0.1, "a", "", 6, "snow"), Offer(0.6, "a", "", 7, "hail")]
+    assert [offers[at].answer for at in choose(offers, 3)] == ["tork", "rain", "hail"]
+    assert choose(offers, 99) == list(range(8)) and choose([], 3) == []

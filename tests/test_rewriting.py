@@ -1,0 +1,117 @@
+"""The grammar by which harvest names a subject, finds a clause and turns it round. The sentences are model-written."""
+
+import random
+
+import pytest
+
+from qglight.harvesting.checks import fault_of
+from qglight.harvesting.clauses import clause_of
+from qglight.harvesting.phrases import Token, text_of
+from qglight.harvesting.rewriting import turned
+from qglight.harvesting.subjects import Subjects, with_subject
+from qglight.models.selector import TAGS
+
+
+def tagged(text):
+    """Words are written word/TAG, and the answer stands between [ and ]."""
+    phrase, ends = [], []
+    for item in text.split():
+        if item in "[]":
+            ends.append(len(phrase))
+        else:
+            word, _, tag = item.partition("/")
+            phrase.append(Token(word, tag or "X", word not in ",.;:)" and phrase[-1:] != [Token("(", "X")]))
+    return phrase, range(*ends) if ends else range(0)
+
+
+def questions(phrase, answer):
+    clause = clause_of(with_subject(phrase, answer, range(0), []))
+    return list(turned(clause, phrase[answer.start : answer.stop], person=False)) if clause else []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "question"),
+    [
+        (
+            "Tenants/NNS must/MD pay/VB rent/NN [ within/IN five/CD days/NNS ] .",
+            "When must tenants pay rent?",
+        ),
+        ("However/RB , a/DT relay/NN carries/VBZ [ the/DT load/NN ] .", "What does a relay carry?"),
+        ("Oil/VB the/DT hinge/NN [ every/DT month/NN ] .", "How often should you oil the hinge?"),
+        ("[ Kilns/NNS ] dry/VBP clay/NN ( slowly/RB ) .", "What dries clay?"),
+        ("Owls/NNS have/VBP [ 14/CD ] vertebrae/NNS .", "How many vertebrae do owls have?"),
+        ("If/IN fuses/NNS blow/VBP , [ call/VB us/PRP ] .", "What should you do if fuses blow?"),
+        ("Ice/NN floats/VBZ , [ because/IN it/PRP is/VBZ light/JJ ] .", "Why does ice float?"),
+        ("Yield/NN depends/VBZ on/IN [ rain/NN ] .", "What does yield depend on?"),
+        (
+            "Forms/NNS are/VBP signed/VBN and/CC are/VBP kept/VBN in/IN [ Orsk/NNP ] .",
+            "Where are forms kept?",
+        ),
+        ("Use/VB a/DT froe/NN , [ a/DT splitting/JJ tool/NN ] .", "What is a froe?"),
+        ("We/PRP met/VBD [ Tork/NNP ] , which/WDT builds/VBZ dams/NNS .", "What builds dams?"),
+    ],
+)
+def test_a_clause_is_turned_round(sentence, question):
+    assert questions(*tagged(sentence))[0] == question
+
+
+def test_a_past_tense_is_left_to_the_writer():
+    assert questions(*tagged("Tork/NNP built/VBD [ dams/NNS ] .")) == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "sentences", "meant"),
+    [
+        ("", ["Lio/NNP Marn/NNP was/VBD ill/JJ .", "He/PRP left/VBD ."], "Lio Marn"),
+        ("", ["Lio/NNP sang/VBD .", "Tam/NNP played/VBD .", "He/PRP left/VBD ."], ""),
+        ("", ["The/DT pumps/NNS are/VBP old/JJ .", "They/PRP leak/VBP .", "They/PRP hum/VBP ."], "The pumps"),
+        ("", ["The/DT pumps/NNS are/VBP old/JJ .", "It/PRP leaks/VBZ ."], ""),
+        ("", ["The/DT Orn/NNP Dam/NNP is/VBZ old/JJ .", "The/DT dam/NN leaks/VBZ ."], "the Orn Dam"),
+        ("Fuel/NN filter/NN", ["It/PRP clogs/VBZ ."], "Fuel filter"),
+        ("Getting/VBG started/VBN", ["It/PRP clogs/VBZ ."], ""),
+    ],
+)
+def test_a_subject_is_named_only_where_it_is_clear(heading, sentences, meant):
+    subjects = Subjects([tagged(heading)[0]])
+    assert [text_of(subjects.meant(tagged(sentence)[0])[1]) for sentence in sentences][-1] == meant
+
+
+def test_no_run_of_words_and_tags_breaks_the_grammar():
+    rng = random.Random(0)
+    words = ", , ; : ( ) - . and but which that it the dam is has also note because to in please".split()
+    for _ in range(20_000):
+        phrase = [
+            Token(rng.choice(words), rng.choice(TAGS), rng.random() < 0.9) for _ in range(rng.randint(2, 9))
+        ]
+        start = rng.randrange(len(phrase))
+        answer, subjects = (
+            range(start, rng.randint(start + 1, min(start + 3, len(phrase)))),
+            Subjects([phrase[:2]]),
+        )
+        statement = with_subject(phrase, answer, *subjects.meant(phrase))
+        assert [token.text for token in statement if token.tag == "GAP"] == [
+            text_of(phrase[start : answer.stop])
+        ]
+        assert all(question.endswith("?") for question in questions(phrase, answer))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "fault"),
+    [
+        ("When were the 1931 Orn Games held?", "1931", "contains its answer"),
+        ("What do the pumps pump?", "pumping", "contains its answer"),
+        ("What does this chapter propose?", "a method", "about the document"),
+        ("Where are the yields listed?", "Table 3", "about the document"),
+        ("Who runs the ferry ferry?", "Tork", "broken"),
+        ("When does a bond form forms?", "at once", "broken"),
+        ("In what year did she find radon?", "1900", "does not name its subject"),
+        ("Why do these valves stick?", "rust", "does not name its subject"),
+        ("How long does it take to fire a kiln?", "a day", None),
+        ("When must tenants return their keys?", "at noon", None),
+        ("What is table salt made of?", "sodium chloride", None),
+        ("Where is Bora Bora?", "the Pacific", None),
+    ],
+)
+def test_faults_that_the_words_show(question, answer, fault):
+    found = fault_of(question, answer)
+    assert found is None if fault is None else fault in found
