@@ -62,6 +62,20 @@ def test_no_question_is_about_the_sentence_before(pairs):
     assert questions and all("Tarn" in question and "Selby" not in question for question in questions)
 
 
+def test_a_question_that_any_item_of_a_list_answers_is_dropped(pairs):
+    Path("a.md").write_text("Visitors must bring:\n\n- a passport\n- a helmet, which costs ten euros\n")
+    found = pairs("a.md", min_quality=0)
+    assert found and all("helmet" in pair.question or "euros" in pair.question for pair in found)
+
+
+def test_an_answer_is_no_piece_of_an_address_and_closes_its_brackets(pairs):
+    text = "Tenants pay at https://orn.example/pay?ref=FLAT_ID+code:north every month. "
+    text += "The form needs the keyfile (path to the key file). Notices go to the owner(s) of the flat."
+    answers = [pair.answer for pair in pairs(text=text, min_quality=0)]
+    assert answers and all(answer.count("(") == answer.count(")") for answer in answers)
+    assert all("https://" in answer for answer in answers if "FLAT_ID" in answer)
+
+
 def test_fragments_give_no_pair(pairs):
     assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
 

@@ -104,6 +104,8 @@ def test_no_run_of_words_and_tags_breaks_the_grammar():
         ("Where are the yields listed?", "Table 3", "about the document"),
         ("Who runs the ferry ferry?", "Tork", "broken"),
         ("When does a bond form forms?", "at once", "broken"),
+        ("What does the permit(s cover?", "digging", "broken"),
+        ('What is a 12" pipe made of?', "clay", None),
         ("In what year did she find radon?", "1900", "does not name its subject"),
         ("Why do these valves stick?", "rust", "does not name its subject"),
         ("How long does it take to fire a kiln?", "a day", None),

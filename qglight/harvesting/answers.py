@@ -1,10 +1,12 @@
 """The first stage: passages to the answers worth asking about."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from qglight.documents import Passage, sentence_spans
 from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.phrases import FINITE, Phrase, Token
+from qglight.harvesting.checks import is_balanced
+from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.models.selector import Selection, Selector, Sentence, sentences_in
 
@@ -46,18 +48,28 @@ def _answers(
 ) -> Iterator[Candidate]:
     phrase = _phrase(sentence, selection)
     vague, full = subjects.meant(phrase)
-    if (
-        len(phrase) < _MIN_WORDS
-        or phrase[-1].text == "?"
-        or not any(t.tag in (*FINITE, "VB") for t in phrase)
-    ):
+    has_verb = any(token.tag in (*FINITE, "VB") for token in phrase)
+    if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb:
         return
     for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
+        words = _closed(phrase, words)
         span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]
         said = any(token.text[-1].isalnum() for token in answer) and len(words) < len(phrase) - 1
-        if said and worth >= _MIN_WORTH and span[0] >= passage.lead:
-            statement, whole = (
-                with_subject(phrase, words, vague, full),
-                (sentence.starts[0], sentence.ends[-1]),
-            )
+        if said and worth >= _MIN_WORTH and span[0] >= passage.lead and _is_whole(passage.text, *span):
+            statement = with_subject(phrase, words, vague, full)
+            whole = sentence.starts[0], sentence.ends[-1]
             yield Candidate(passage, span, whole, statement, answer, scores={"worth": worth})
+
+
+def _closed(phrase: Phrase, words: range) -> range:
+    """With the closing bracket or quotation mark that it stops just short of."""
+    longer = range(words.start, min(words.stop + 1, len(phrase)))
+    closed = (span for span in (words, longer) if is_balanced(text_of(phrase[span.start : span.stop])))
+    return next(closed, words)
+
+
+def _is_whole(text: str, start: int, end: int) -> bool:
+    """Whether it is more than a piece of an address, a formula or a name in code."""
+    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+    inside = re.fullmatch(r"\S[/=?&+]", before) or re.fullmatch(r"[/=?&+(]\w", after)
+    return is_balanced(text[start:end]) and not inside

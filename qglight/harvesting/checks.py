@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-from qglight.text.questions import contains_answer, content_words, plain_words
+from qglight.harvesting.candidates import Candidate
+from qglight.text.questions import contains_answer, content_words, plain_words, stems
 from qglight.text.words import stem
 
 _PARTS = "paper|article|chapter|section|page|document|book|guide|text|passage|example|figure|table|diagram|appendix"
@@ -23,20 +24,35 @@ _EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|tha
 def fault_of(question: str, answer: str) -> str | None:
     """Why the question cannot be kept, if its words tell."""
     words = plain_words(question)
-    wanted = {stem(word) for word in content_words(plain_words(answer))}
+    wanted = stems(answer)
     if contains_answer(question, answer) or (wanted and wanted <= set(map(stem, words))):
         return "the question contains its answer"
     if _POINTING.search(question) or _POINTING.search(answer):
         return "the question is about the document itself"
-    if not question.endswith("?") or _stutters(question):
+    if not question.endswith("?") or _stutters(question) or not is_balanced(question):
         return "the question is broken"
-    if (
-        _DEMONSTRATIVES & set(words)
-        or re.search(r"\bsuch \b(?!as\b|that\b)", question)
-        or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question)))
-    ):
+    points = _DEMONSTRATIVES & set(words) or re.search(r"\bsuch \b(?!as\b|that\b)", question)
+    if points or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question))):
         return "the question does not name its subject"
     return None
+
+
+def fault_in(candidate: Candidate) -> str | None:
+    """The same, and whether it has only the words of a list's lead-in, which every item answers."""
+    text, lead = candidate.passage.text, candidate.passage.lead
+    own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
+    shared = lead and not own & stems(candidate.question)
+    fault = fault_of(candidate.question, candidate.answer)
+    return fault or ("any item of the list would answer the question" if shared else None)
+
+
+def is_balanced(text: str) -> bool:
+    """Whether its brackets and double quotation marks come in pairs. One after a figure means inches."""
+    marks = text.count('"')
+    paired = marks % 2 == 0 or marks == len(re.findall(r'\d"', text))
+    return paired and all(
+        text.count(opening) == text.count(closing) for opening, closing in ("()", "[]", "“”")
+    )
 
 
 def _stutters(question: str) -> bool:

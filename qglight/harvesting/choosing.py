@@ -6,8 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from qglight.harvesting.candidates import Candidate
-from qglight.text.questions import content_words, plain_words
-from qglight.text.words import stem
+from qglight.text.questions import stems
 
 _TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for a pair on a term that the author marked
 
@@ -24,16 +23,12 @@ class Offer(NamedTuple):
 
 def importance(candidate: Candidate) -> float:
     """From 0 to 1: the chance that a pair is sound, less as far as it is not what its passage is about."""
-    passage, words = candidate.passage, _stems(f"{candidate.question} {candidate.answer}")
-    if any(_stems(term) and _stems(term) <= words for term in passage.terms):
+    passage, words = candidate.passage, stems(f"{candidate.question} {candidate.answer}")
+    if any(stems(term) and stems(term) <= words for term in passage.terms):
         weight = 1.0
     else:
-        weight = _TOPICAL if words & _stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
+        weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
     return candidate.scores["quality"] * min(candidate.scores["worth"], 1) ** 0.25 * weight
-
-
-def _stems(text: str) -> set[str]:
-    return set(map(stem, content_words(plain_words(text))))
 
 
 def choose(offers: Sequence[Offer], count: int) -> list[int]:

@@ -21,34 +21,13 @@ from qglight.harvesting.phrases import (
 )
 
 _STOPS = (";", ":", "—", "–", "-")
-_JOINERS = (
-    "and",
-    "but",
-    "or",
-    "so",
-    "yet",
-    "while",
-    "whereas",
-    "although",
-    "though",
-    "because",
-    "since",
-    "as",
-)
+_JOINERS = "and but or so yet while whereas although though because since as".split()
 _RELATIVES = ("which", "who")
-_SIGNPOSTS = {
-    *("for example", "for instance", "in addition", "in fact", "in contrast", "by contrast", "in general"),
-    *(
-        "in other words",
-        "as a result",
-        "of course",
-        "on the other hand",
-        "in short",
-        "in practice",
-        "that is",
-    ),
-    *("at the same time", "in particular", "in turn", "as such", "in this case", "in this way", "in summary"),
-}
+_SIGNPOSTS = (
+    "for example, for instance, in addition, in fact, in contrast, by contrast, in general, in other words, "
+    "as a result, of course, on the other hand, in short, in practice, that is, at the same time, in particular, "
+    "in turn, as such, in this case, in this way, in summary"
+).split(", ")
 _FILLERS = ("also", "therefore", "thus", "however", "then", "simply", "just", "actually", "please", "instead")
 _REASON = re.compile(r"(?:because|since|so|to|in order|if|when|unless|by|until|after|before|within)\b")
 _PREAMBLES = ("note", "remember", "recall", "notice", "mind", "aware")
@@ -70,13 +49,9 @@ def clause_of(sentence: Phrase) -> Clause | None:
     words = [token for token in without_asides(sentence) if token.word not in _FILLERS]
     while words[-1].word in (".", "!", ":", ";", ",", "…"):
         words.pop()
-    opening = find(words[:5], lambda token: token.word == "that")
-    if (
-        0 < opening < min(5, len(words))
-        and words[opening - 1].word in _PREAMBLES
-        and has_gap(words[opening:])
-    ):
-        words = words[opening + 1 :]
+    that = find(words[:5], lambda token: token.word == "that")
+    if 0 < that < min(5, len(words)) and words[that - 1].word in _PREAMBLES and has_gap(words[that:]):
+        words = words[that + 1 :]
 
     parts = split(words, lambda at: _parts_clauses(words, at))
     at = next(at for at, part in enumerate(parts) if has_gap(part))
@@ -93,9 +68,7 @@ def clause_of(sentence: Phrase) -> Clause | None:
     if not chunks:
         return None
     main, *rest = chunks
-    if (
-        main_verb(main) == len(main) and main[0].tag != "VB" and rest
-    ):  # something comes between it and its verb
+    if main_verb(main) == len(main) and main[0].tag != "VB" and rest:  # an aside comes before the verb
         predicate = next((chunk for chunk in rest if chunk[0].tag in FINITE), None)
         if predicate is None:
             return None
@@ -153,9 +126,7 @@ def _is_signpost(chunk: Phrase) -> bool:
 
 def _is_front(chunks: list[Phrase]) -> bool:
     first, second = chunks[:2]
-    if (
-        first[0].tag == GAP and len(first) == 1
-    ):  # as in "[If it rains], stay in", and not "[Rain], a kind of..."
+    if first[0].tag == GAP and len(first) == 1:  # "[If it rains], stay in", but not "[Rain], a kind of..."
         return (main_verb(second) < len(second) and second[0].tag not in FINITE) or second[0].tag == "VB"
     return is_adverbial(first)
 

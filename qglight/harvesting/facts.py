@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from qglight.text.questions import content_words, plain_words
+from qglight.text.questions import plain_words, stems
 from qglight.text.words import stem, word_spans
 
 _SAME_WORDS, _SAME_ANSWER = 0.75, 0.5
@@ -20,8 +20,8 @@ class Fact(NamedTuple):
         words = [question[start:end] for start, end in word_spans(question)[1:]]
         names = [word for word in words if not word.islower() and word[0].isalnum()]
         figures = [word for word in plain_words(answer) if not word.isalpha()]
-        answered = _stems(answer) or frozenset(plain_words(answer))
-        return cls(_stems(question) | answered, answered, frozenset(map(stem, names + figures)))
+        answered = stems(answer) or frozenset(plain_words(answer))
+        return cls(stems(question) | answered, answered, frozenset(map(stem, names + figures)))
 
     @property
     def anchor(self) -> str:
@@ -38,7 +38,3 @@ class Fact(NamedTuple):
             return shared - len(self.answer) >= _SAME_ANSWER * max(asked, 1)
         both = self.answer | other.answer <= self.words & other.words
         return both and shared >= _SAME_WORDS * min(len(self.words), len(other.words))
-
-
-def _stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, content_words(plain_words(text))))

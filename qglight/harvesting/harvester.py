@@ -72,7 +72,8 @@ class Harvester:
     ) -> None:
         self._writer = writer = open_model(model, device)
         require_english(writer.source, "harvest")
-        self._selector, self._judge = (kind.load().to(writer.core.device) for kind in (Selector, Judge))
+        self._selector = Selector.load().to(writer.core.device)
+        self._judge = Judge.load().to(writer.core.device)
         verifier = DEFAULT_VERIFIER if verify is True else verify
         self._verifier = Verifier(verifier, writer.core.device) if verifier else None
 

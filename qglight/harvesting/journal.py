@@ -24,7 +24,7 @@ _TABLES = {
 }
 _PAIRS = """SELECT passage, source, line, context, answer, start, question, score, quality, page, title, section
     FROM pairs JOIN passages ON passage = passages.id"""
-_RIVALS = 50  # the latest pairs with one anchor that a new pair is compared with
+_RIVALS = "SELECT question, answer FROM pairs WHERE anchor = ? ORDER BY id DESC LIMIT 50"
 
 
 @dataclass(frozen=True)
@@ -101,48 +101,28 @@ class Journal:
                 ).lastrowid
                 dropped.update(candidate.dropped for candidate in candidates if candidate.dropped)
                 kept = 0
-                for candidate in sorted(
-                    (c for c in candidates if not c.dropped), key=importance, reverse=True
-                ):
+                passed = [candidate for candidate in candidates if not candidate.dropped]
+                for candidate in sorted(passed, key=importance, reverse=True):
                     if kept == most:
                         dropped["the passage has better pairs"] += 1
                     elif self._add_if_new(number, candidate):
                         kept += 1
                     else:
                         dropped["the same fact was already asked"] += 1
-            for reason, count in dropped.items():
-                self._db.execute(
-                    "REPLACE INTO dropped VALUES (?, ?)", (reason, self.dropped.get(reason, 0) + count)
-                )
+            totals = dropped + Counter(self.dropped)
+            self._db.executemany("REPLACE INTO dropped VALUES (?, ?)", totals.items())
 
     def _add_if_new(self, passage: int | None, candidate: Candidate) -> bool:
         question, answer = candidate.question, candidate.answer
-        fact, rivals = (
-            Fact.of(question, answer),
-            "SELECT question, answer FROM pairs WHERE anchor = ? ORDER BY id DESC",
-        )
-        for word in fact.words:
-            if any(
-                fact.repeats(Fact.of(*rival))
-                for rival in self._db.execute(f"{rivals} LIMIT {_RIVALS}", [word])
-            ):
-                return False
-        scores = (round(importance(candidate), 4), round(candidate.scores["quality"], 4))
-        values = (
-            passage,
-            answer,
-            candidate.span[0],
-            question,
-            *scores,
-            " ".join(plain_words(question)),
-            fact.anchor,
-        )
-        return (
-            self._db.execute(
-                "INSERT OR IGNORE INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values
-            ).rowcount
-            > 0
-        )
+        fact = Fact.of(question, answer)
+        rivals = (rival for word in fact.words for rival in self._db.execute(_RIVALS, [word]))
+        if any(fact.repeats(Fact.of(*rival)) for rival in rivals):
+            return False
+        scores = round(importance(candidate), 4), round(candidate.scores["quality"], 4)
+        words = " ".join(plain_words(question))
+        values = passage, answer, candidate.span[0], question, *scores, words, fact.anchor
+        added = self._db.execute("INSERT OR IGNORE INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        return added.rowcount > 0
 
     def passages(self) -> Iterator[tuple[int, str, str, str]]:
         """Each passage's number, source, title and text."""
@@ -152,9 +132,8 @@ class Journal:
         """All the pairs or the `count` most important, in the text's order, with their passages' numbers."""
 
         def stored() -> Iterator[tuple[int, Pair]]:
-            return (
-                (n, Pair(*fields)) for n, *fields in self._db.execute(f"{_PAIRS} ORDER BY passage, start")
-            )
+            rows = self._db.execute(f"{_PAIRS} ORDER BY passage, start")
+            return ((number, Pair(*fields)) for number, *fields in rows)
 
         if count is None:
             return stored()

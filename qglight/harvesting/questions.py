@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 
 from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.checks import fault_of
+from qglight.harvesting.checks import fault_in
 from qglight.harvesting.clauses import clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, text_of, without_asides
 from qglight.harvesting.rewriting import turned
@@ -41,11 +41,8 @@ def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[C
         person = question_word(written[0]) == "who"
         questions = [*(turned(clause, answer.words, person) if clause else ()), *written]
         distinct = {tuple(plain_words(question)): question for question in reversed(questions)}
-        checked = [
-            replace(answer, question=question, dropped=fault_of(question, answer.answer))
-            for question in dict.fromkeys(questions)
-            if question in distinct.values()
-        ]
+        asked = [replace(answer, question=q) for q in dict.fromkeys(questions) if q in distinct.values()]
+        checked = [candidate.drop(fault_in(candidate)) for candidate in asked]
         groups.append(sorted(checked, key=lambda candidate: bool(candidate.dropped))[:_AN_ANSWER])
     return groups
 

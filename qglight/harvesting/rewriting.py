@@ -41,11 +41,8 @@ def turned(clause: Clause, answer: Phrase, person: bool) -> Iterator[str]:
     front, main = clause
     gap, verb = find(main, lambda token: token.tag == GAP), 0 if main[0].tag == "VB" else main_verb(main)
     if has_gap(front):
-        found = (
-            _about_the_predicate(main + front, verb, answer, person)
-            if len(front) <= 2 and verb < len(main)
-            else []
-        )
+        movable = len(front) <= 2 and verb < len(main)
+        found = _about_the_predicate(main + front, verb, answer, person) if movable else []
     elif answer[0].tag in FINITE and gap:
         auxiliary = _DO.get(answer[0].tag)
         acts = auxiliary and verb == len(main) and answer[0].word not in (*_BE, "has", "have")
@@ -128,19 +125,17 @@ def _asking_for(answer: Phrase, person: bool, copula: bool) -> str:
 
 def _kept(after: Phrase) -> Phrase:
     """What follows the answer, if it belongs to the verb and not to the answer."""
-    belongs = (
-        after and after[0].tag in ("IN", "TO", "WRB", "RP", "RB") and after[0].word not in ("of", "that")
-    )
-    return after[: find(after, lambda token: token.word in ("because", "but"))] if belongs else []
+    if not after or after[0].tag not in ("IN", "TO", "WRB", "RP", "RB") or after[0].word in ("of", "that"):
+        return []
+    return after[: find(after, lambda token: token.word in ("because", "but"))]
 
 
 def _inverted(subject: Phrase, predicate: Phrase) -> Phrase:
     """The auxiliary, the subject and the rest. It is empty for a past tense, whose plain form is not known."""
     verb, *rest = predicate
     if not subject:
-        return [Token("should", "MD"), Token("you", "PRP"), verb._replace(spaced=True), *rest] * (
-            verb.tag == "VB"
-        )
+        advice = [Token("should", "MD"), Token("you", "PRP"), verb._replace(spaced=True), *rest]
+        return advice if verb.tag == "VB" else []
     perfect = verb.word in ("has", "have", "had") and any(token.tag == "VBN" for token in rest[:2])
     if verb.tag == "MD" or verb.word in _BE or perfect or verb.word in ("does", "do", "did"):
         return [verb, *subject, *rest]
@@ -159,6 +154,5 @@ def _plain(verb: Token) -> str:
 def _singular(verb: str) -> str:
     if verb == "have":
         return "has"
-    return re.sub(r"(?<=[^aeiou])y$", "ie", verb) + (
-        "es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s"
-    )
+    ending = "es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s"
+    return re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ending

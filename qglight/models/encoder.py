@@ -113,10 +113,8 @@ class EncoderModel(nn.Module):
             (description.get("kind"), description.get("format")) == (cls.kind, FORMAT),
             f"{folder} holds no {cls.kind} that this qglight can open",
         )
-        model, weights = (
-            cls(**description["settings"]),
-            safetensors.torch.load_file(folder / "weights.safetensors"),
-        )
+        model = cls(**description["settings"])
+        weights = safetensors.torch.load_file(folder / "weights.safetensors")
         model.load_state_dict(
             {name: weights[name] * weights.get(f"{name}.scales", 1) for name in model.state_dict()}
         )

@@ -53,9 +53,8 @@ def sentences_in(
     for opening, closing in spans:
         places = [(opening + start, opening + end) for start, end in word_spans(text[opening:closing])]
         count = -(-len(places) // _MAX_WORDS)
-        for piece in (
-            places[n * len(places) // count : (n + 1) * len(places) // count] for n in range(count)
-        ):
+        for n in range(count):
+            piece = places[n * len(places) // count : (n + 1) * len(places) // count]
             starts, ends = [start for start, _ in piece], [end for _, end in piece]
             terms_words = {at for span in marked for at in overlapping(starts, ends, *span)}
             words = [Word(text[start:end], mark=at in terms_words) for at, (start, end) in enumerate(piece)]

@@ -52,7 +52,7 @@ def compare(
     for name, group in systems.items():
         runs = distinct([entry.path.absolute().name for entry in group], [entry.path for entry in group])
         scores = [{key: entry.results.get(key) for key in keys} for entry in group]
-        by_key = {key: [each[key] for each in scores] for key in keys}
+        by_key: dict[str, list[Any]] = {key: [each[key] for each in scores] for key in keys}
         found = paired_bootstrap(sums[name], sums[base]) if name != base else None
         compared[name] = {
             "runs": dict(zip(runs, scores, strict=True)),

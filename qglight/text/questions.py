@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from qglight.text.words import key
+from qglight.text.words import key, stem
 
 QUESTION_WORDS = ("what", "which", "who", "when", "where", "why", "how many", "how", "other")
 
@@ -36,3 +36,8 @@ def plain_words(text: str) -> list[str]:
 def contains_answer(question: str, answer: str) -> bool:
     words = " ".join(plain_words(answer))
     return bool(words) and f" {words} " in f" {' '.join(plain_words(question))} "
+
+
+def stems(text: str) -> frozenset[str]:
+    """The stems of its content words."""
+    return frozenset(map(stem, content_words(plain_words(text))))

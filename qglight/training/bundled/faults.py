@@ -34,9 +34,9 @@ Fault = Callable[[Material, Random], Edit | None]
 
 def spoil(material: Material, rng: Random) -> tuple[list[str], str, range] | None:
     """The question with a fault, its label, and the words at which the fault shows."""
-    for fault in (
-        rng.choices(list(_FAULTS), list(_FAULTS.values()), k=6) if len(material.question) > 3 else ()
-    ):
+    if len(material.question) <= 3:
+        return None
+    for fault in rng.choices(list(_FAULTS), list(_FAULTS.values()), k=6):
         if edit := fault(material, rng):
             words = [*material.question[: edit.start], *edit.words, *material.question[edit.stop :], "?"]
             if words[:-1] != material.question:
@@ -100,9 +100,9 @@ def _spliced(material: Material, rng: Random) -> Edit | None:
     size = len(material.question)
     at = rng.randint(2, size)
     copied = [word for word in _run(material.sentence, 5, rng) if word != "."]
-    return (
-        Edit("wrong", at, rng.choice([size, min(at + rng.randint(0, 2), size)]), copied) if copied else None
-    )
+    if not copied:
+        return None
+    return Edit("wrong", at, rng.choice([size, min(at + rng.randint(0, 2), size)]), copied)
 
 
 def _name(words: list[str], rng: Random) -> range:
