@@ -232,7 +232,7 @@ DAMAGE = {
     "module as kind": (edit(lambda model: model.update(kind="planted.Core")), "unknown kind"),
     "module as part": (
         edit(lambda model: model["core"]["architecture"].update(cell="planted.Cell")),
-        "should be 'lstm' or 'gru'",
+        "not one of 'lstm' or 'gru'",
     ),
     "module as pipeline": (edit(lambda model: model["source"].update(pipeline="planted")), "not installed"),
 }

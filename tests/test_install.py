@@ -34,7 +34,7 @@ def test_an_installed_copy_trains_tests_and_harvests(origin):
     environment = os.environ | {"PYTHONPATH": str(site)}
     where = shell(sys.executable, "-c", "import qglight.configs as c; print(c.__file__)", env=environment).out
     assert where.startswith(str(site))
-    Path("a.txt").write_text("The canal opened in 1869.")
+    Path("a.txt").write_text("The Suez Canal opened in 1869.")
     for command in ("fit --config demo.yaml", "test --no-meteor", "harvest a.txt --output a.json"):
         shell(site / "bin/qglight", *command.split(), env=environment)
     assert read_json(*Path("runs").glob("*/metrics.json"))["rouge_l"] > 40 and read_json("a.json")["data"]
