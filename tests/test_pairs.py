@@ -76,6 +76,13 @@ def test_an_answer_is_no_piece_of_an_address_and_closes_its_brackets(pairs):
     assert all("https://" in answer for answer in answers if "FLAT_ID" in answer)
 
 
+def test_an_answer_that_opens_a_list_takes_in_the_rest(pairs):
+    answers = [
+        p.answer for p in pairs(text="The Orn Foundry casts pipes, valves and drain covers.", min_quality=0)
+    ]
+    assert "pipes, valves and drain covers" in answers and not {"pipes", "drain covers"} & set(answers)
+
+
 def test_fragments_give_no_pair(pairs):
     assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
 

@@ -6,9 +6,11 @@ import pytest
 
 from qglight.harvesting.checks import fault_of
 from qglight.harvesting.clauses import clause_of
-from qglight.harvesting.phrases import Token, text_of
+from qglight.harvesting.phrases import Token, text_of, with_a_verb
 from qglight.harvesting.rewriting import turned
+from qglight.harvesting.signs import faithfulness
 from qglight.harvesting.subjects import Subjects, with_subject
+from qglight.harvesting.verbs import from_past
 from qglight.models.selector import TAGS
 
 
@@ -37,6 +39,8 @@ def questions(phrase, answer):
             "When must tenants pay rent?",
         ),
         ("However/RB , a/DT relay/NN carries/VBZ [ the/DT load/NN ] .", "What does a relay carry?"),
+        ("Tork/NNP built/VBD [ dams/NNS ] .", "What did Tork build?"),
+        ("[ Slabs/NNS ] make/VBP a/DT flat/JJ , dry/JJ floor/NN .", "What makes a flat, dry floor?"),
         ("Oil/VB the/DT hinge/NN [ every/DT month/NN ] .", "How often should you oil the hinge?"),
         ("[ Kilns/NNS ] dry/VBP clay/NN ( slowly/RB ) .", "What dries clay?"),
         ("Owls/NNS have/VBP [ 14/CD ] vertebrae/NNS .", "How many vertebrae do owls have?"),
@@ -55,8 +59,55 @@ def test_a_clause_is_turned_round(sentence, question):
     assert questions(*tagged(sentence))[0] == question
 
 
-def test_a_past_tense_is_left_to_the_writer():
-    assert questions(*tagged("Tork/NNP built/VBD [ dams/NNS ] .")) == []
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Tork/NNP slew/VBD [ dragons/NNS ] .",
+        "We/PRP hope/VBP that/IN tenants/NNS pay/VBP [ rent/NN ] .",
+        "Fit/VB the/DT lid/NN and/CC tighten/VB [ the/DT nut/NN ] .",
+        "The/DT kiln/NN is/VBZ [ hot/JJ ] .",
+        "Even/RB though/IN the/DT fee/NN is/VBZ [ rent/NN ] .",
+    ],
+)
+def test_what_the_rules_cannot_turn_is_left_to_the_writer(sentence):
+    assert questions(*tagged(sentence)) == []
+
+
+@pytest.mark.parametrize(
+    "forms",
+    "opened:open used:use noted:note passed:pass planned:plan added:add travelled:travel called:call carried:carry "
+    "died:die founded:found wasted:waste lasted:last breathed:breathe recognised:recognise wrote:write".split(),
+)
+def test_the_plain_form_of_a_past_tense(forms):
+    past, plain = forms.split(":")
+    assert from_past(past) == plain
+
+
+@pytest.mark.parametrize(
+    ("sentence", "tag"),
+    [
+        ("She/PRP isolated/VBN radium/NN .", "VBD"),
+        ("Tarn/NNP lies/NNS in/IN Orsk/NNP .", "VBZ"),
+        ("Maps/NNS drawn/VBN by/IN hand/NN .", "VBN"),
+    ],
+)
+def test_a_verb_that_the_tagger_missed_is_found(sentence, tag):
+    assert with_a_verb(tagged(sentence)[0])[1].tag == tag
+
+
+@pytest.mark.parametrize(
+    ("question", "strays"),
+    [
+        ("What kind of fuel must drivers not store?", False),
+        ("What must drivers store?", True),
+        ("What must drivers not burn?", True),
+        ("What must drivers not store for drivers?", True),
+    ],
+)
+def test_a_question_that_strays_from_its_sentence_is_doubted(question, strays):
+    phrase, answer = tagged("Drivers/NNS must/MD not/RB store/VB [ petrol/NN ] as/IN fuel/NN .")
+    statement = with_subject(phrase, answer, range(0), [])
+    assert (faithfulness(question, statement, statement) < 0) is strays
 
 
 @pytest.mark.parametrize(
@@ -106,6 +157,8 @@ def test_no_run_of_words_and_tags_breaks_the_grammar():
         ("When does a bond form forms?", "at once", "broken"),
         ("What does the permit(s cover?", "digging", "broken"),
         ('What is a 12" pipe made of?', "clay", None),
+        ("When did the Orn Dam open in 1911?", "after a flood", "contains its answer"),
+        ("What was completed in 1911?", "the Orn Dam", "does not name its subject"),
         ("In what year did she find radon?", "1900", "does not name its subject"),
         ("Why do these valves stick?", "rust", "does not name its subject"),
         ("How long does it take to fire a kiln?", "a day", None),

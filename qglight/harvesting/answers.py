@@ -6,11 +6,16 @@ from collections.abc import Iterator, Sequence
 from qglight.documents import Passage, sentence_spans
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.checks import is_balanced
-from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of
+from qglight.harvesting.phrases import FINITE, NOUNS, Phrase, Token, text_of, with_a_verb
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.models.selector import Selection, Selector, Sentence, sentences_in
 
-_A_SENTENCE, _MIN_WORDS, _MIN_WORTH = 2, 4, 0.15
+_A_SENTENCE, _MIN_WORDS = 2, 4
+_MIN_WORTH, _MIN_NAMED_WORTH = 0.2, 0.01  # a name or a figure is a fair second choice
+_REFERS = re.compile(r"^(?:See|Refer to)\b|\b[Ff]or (?:more|further) (?:info|detail)")
+_ITEM = r"d?j*n+"
+_LIST_REST = re.compile(rf"(?:,{_ITEM})*,?&{_ITEM}(?=[,.]|$)")
+_LIST_START = re.compile(r"n,?&d?$")
 
 
 def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Candidate]:
@@ -46,19 +51,34 @@ def _phrase(sentence: Sentence, selection: Selection) -> Phrase:
 def _answers(
     passage: Passage, sentence: Sentence, selection: Selection, subjects: Subjects
 ) -> Iterator[Candidate]:
-    phrase = _phrase(sentence, selection)
+    phrase = with_a_verb(_phrase(sentence, selection))
     vague, full = subjects.meant(phrase)
     has_verb = any(token.tag in (*FINITE, "VB") for token in phrase)
-    if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb:
+    if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb or _REFERS.search(text_of(phrase)):
         return
     for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
-        words = _closed(phrase, words)
+        words = _closed(phrase, _with_its_list(phrase, words))
         span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]
         said = any(token.text[-1].isalnum() for token in answer) and len(words) < len(phrase) - 1
-        if said and worth >= _MIN_WORTH and span[0] >= passage.lead and _is_whole(passage.text, *span):
+        wanted = worth >= (_MIN_NAMED_WORTH if answer[-1].tag in ("NNP", "CD") else _MIN_WORTH)
+        alone = _is_whole(passage.text, *span) and not _LIST_START.search(_shape(phrase[: words.start]))
+        if said and wanted and alone and span[0] >= passage.lead:
             statement = with_subject(phrase, words, vague, full)
             whole = sentence.starts[0], sentence.ends[-1]
             yield Candidate(passage, span, whole, statement, answer, scores={"worth": worth})
+
+
+def _shape(phrase: Phrase) -> str:
+    """A letter for each word: a noun, an adjective, a determiner, "and" or "or", a comma, a stop, or another."""
+    by_tag = dict.fromkeys((*NOUNS, "CD"), "n") | {"JJ": "j", "DT": "d", "PRP$": "d"}
+    by_word = {"and": "&", "or": "&", ",": ","} | dict.fromkeys(".;:!", ".")
+    return "".join(by_word.get(token.word) or by_tag.get(token.tag, "x") for token in phrase)
+
+
+def _with_its_list(phrase: Phrase, words: range) -> range:
+    """With the other items, if it opens a list. One item is no complete answer."""
+    rest = phrase[words[-1]].tag in NOUNS and _LIST_REST.match(_shape(phrase[words.stop :]))
+    return range(words.start, words.stop + rest.end()) if rest else words
 
 
 def _closed(phrase: Phrase, words: range) -> range:

@@ -16,7 +16,7 @@ class Candidate:
         span: The answer's start and end in the passage. `sentence` is alike.
         statement: The sentence with its subject named, and the answer as its gap.
         words: The answer's words.
-        scores: "worth" from the selector, and "quality" from the judge.
+        scores: "worth" from the selector, "evidence" from how it was written, and "quality" from that and the judge.
         dropped: Why it is not kept.
     """
 

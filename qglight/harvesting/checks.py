@@ -18,6 +18,8 @@ _POINTING = re.compile(
 _DEMONSTRATIVES = {"this", "these", "those"}
 _PRONOUNS = {"he", "she", "him", "her", "his", "it", "its", "they", "them", "their"}
 _AUXILIARIES = set("is are was were do does did has have had can could will would may must should".split())
+_DATED = re.compile(r"When (?:did|was|were) .* in (?:1\d|20)\d\d\?")
+_ONLY_DATED = re.compile(r"(?:What|Who) (?:was |were )?\w+ (?:in|on) \S*\d\?")
 _EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|that|for))\b", re.IGNORECASE)
 
 
@@ -25,14 +27,19 @@ def fault_of(question: str, answer: str) -> str | None:
     """Why the question cannot be kept, if its words tell."""
     words = plain_words(question)
     wanted = stems(answer)
-    if contains_answer(question, answer) or (wanted and wanted <= set(map(stem, words))):
+    echoes = wanted and wanted <= set(map(stem, words))
+    if echoes or contains_answer(question, answer) or _DATED.fullmatch(question):
         return "the question contains its answer"
     if _POINTING.search(question) or _POINTING.search(answer):
         return "the question is about the document itself"
     if not question.endswith("?") or _stutters(question) or not is_balanced(question):
         return "the question is broken"
     points = _DEMONSTRATIVES & set(words) or re.search(r"\bsuch \b(?!as\b|that\b)", question)
-    if points or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question))):
+    if (
+        points
+        or _ONLY_DATED.fullmatch(question)
+        or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question)))
+    ):
         return "the question does not name its subject"
     return None
 

@@ -60,7 +60,7 @@ def clause_of(sentence: Phrase) -> Clause | None:
         if said and said[0].tag in FINITE and parts[at][-1].text.count(" ") < 3:
             return Clause([], [parts[at][-1], *said[: find(said, lambda token: token.word == ",")]])
     clause = _completed(parts[at], parts[:at])
-    chunks = [c for c in split(clause, lambda at: clause[at].word == ",") if not _is_signpost(c)]
+    chunks = [c for c in split(clause, lambda at: _parts_phrases(clause, at)) if not _is_signpost(c)]
     front: Phrase = []
     while len(chunks) > 1 and _is_front(chunks):
         front = front if has_gap(front) else chunks[0]
@@ -68,6 +68,8 @@ def clause_of(sentence: Phrase) -> Clause | None:
     if not chunks:
         return None
     main, *rest = chunks
+    if main[0].tag == "RB" and main[0].word.endswith("ly") and main[1:] and main[1].tag not in ("VBN", "JJ"):
+        main = main[1:]  # "Ideally", without its comma
     if main_verb(main) == len(main) and main[0].tag != "VB" and rest:  # an aside comes before the verb
         predicate = next((chunk for chunk in rest if chunk[0].tag in FINITE), None)
         if predicate is None:
@@ -94,6 +96,12 @@ def _parts_clauses(words: Phrase, at: int) -> bool:
         first = list(takewhile(lambda token: token.word != ",", reversed(words[:at])))
         return sum(token.tag in FINITE for token in first) == 1 and first[0].tag not in FINITE
     return False
+
+
+def _parts_phrases(clause: Phrase, at: int) -> bool:
+    """A comma does, unless it stands between adjectives, as in "a flat, dry floor"."""
+    around = [token.tag for token in clause[max(at - 1, 0) : at + 2]]
+    return clause[at].word == "," and not (around[0] == "JJ" and around[-1] == "JJ")
 
 
 def _completed(part: Phrase, earlier: list[Phrase]) -> Phrase:

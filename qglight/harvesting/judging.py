@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import chain
 
 from qglight.harvesting.candidates import Candidate
-from qglight.models.judge import Judge
+from qglight.harvesting.signs import shifted
+from qglight.models.judge import Judge, Verdict
 from qglight.models.verifier import Verifier
 from qglight.text.rows import Row
 
@@ -17,14 +18,15 @@ def best_questions(
     verdicts = iter(judge.verdicts([candidate.asked for candidate in chain.from_iterable(open_groups)]))
     best = []
     for group, candidates in zip(groups, open_groups, strict=True):
-        judged = [
-            candidate.scored(quality=quality).drop(
-                f"the question is likely {fault}" if quality < min_quality else None
-            )
-            for candidate, (quality, fault) in zip(candidates, verdicts, strict=False)
-        ]
+        judged = [_judged(candidate, next(verdicts), min_quality) for candidate in candidates]
         best.append(max(judged, key=lambda candidate: candidate.scores["quality"], default=group[0]))
     return best
+
+
+def _judged(candidate: Candidate, verdict: Verdict, min_quality: float) -> Candidate:
+    quality = shifted(verdict.quality, candidate.scores["evidence"])
+    reason = f"the question is likely {verdict.fault}" if quality < min_quality else None
+    return candidate.scored(quality=quality).drop(reason)
 
 
 def verified(verifier: Verifier, candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -75,6 +75,18 @@ def split(phrase: Phrase, cuts: Callable[[int], object]) -> list[Phrase]:
     return [part for part in parts if part]
 
 
+def with_a_verb(sentence: Phrase) -> Phrase:
+    """A full sentence has a finite verb. If the tagger saw none, it took one for a participle or a plural."""
+    if sentence[-1].word != "." or any(token.tag in (*FINITE, "VB") for token in sentence):
+        return sentence
+    for at, (before, token, after) in enumerate(zip(sentence, sentence[1:], sentence[2:], strict=False), 1):
+        past = token.tag == "VBN" or (token.word.endswith("ed") and token.text.islower())
+        present = token.tag == "NNS" and before.tag != "NNS" and after.tag in ("IN", "DT", "TO", "CD")
+        if before.tag in (*NOUNS, "PRP") and (past or present) and after.word not in ("by", "of"):
+            return [*sentence[:at], token._replace(tag="VBD" if past else "VBZ"), *sentence[at + 1 :]]
+    return sentence
+
+
 def main_verb(clause: Phrase) -> int:
     """The place of the first finite verb that no relative clause claims, or the clause's length."""
     claims = 0

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain
 
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.checks import fault_in
-from qglight.harvesting.clauses import clause_of
+from qglight.harvesting.clauses import Clause, clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, text_of, without_asides
 from qglight.harvesting.rewriting import turned
+from qglight.harvesting.signs import faithfulness, origin
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
+from qglight.text.example import Question
 from qglight.text.questions import plain_words, question_word
 from qglight.text.rows import Row
 
-_A_SOURCE, _AN_ANSWER, _BATCH = 4, 5, 64
+_A_SOURCE, _AN_ANSWER, _BATCH = 4, 3, 64
 
 
 def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[Candidate]]:
@@ -30,21 +32,32 @@ def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[C
         for answer, clause in zip(answers, clauses, strict=True)
     ]
     examples = list(Annotator(writer.source).examples(chain.from_iterable(sources)))
-    beams, groups = iter(writer.write(examples, _A_SOURCE, _BATCH)), []
-    for answer, clause, rows in zip(answers, clauses, sources, strict=True):
-        written = [
-            question.text
-            for rank in zip_longest(*(next(beams) for _ in rows))
-            for question in rank
-            if question
-        ]
-        person = question_word(written[0]) == "who"
-        questions = [*(turned(clause, answer.words, person) if clause else ()), *written]
-        distinct = {tuple(plain_words(question)): question for question in reversed(questions)}
-        asked = [replace(answer, question=q) for q in dict.fromkeys(questions) if q in distinct.values()]
-        checked = [candidate.drop(fault_in(candidate)) for candidate in asked]
-        groups.append(sorted(checked, key=lambda candidate: bool(candidate.dropped))[:_AN_ANSWER])
-    return groups
+    beams = iter(writer.write(examples, _A_SOURCE, _BATCH))
+    return [
+        _candidates(answer, clause, [question for _ in rows for question in next(beams)])
+        for answer, clause, rows in zip(answers, clauses, sources, strict=True)
+    ]
+
+
+def _candidates(answer: Candidate, clause: Clause | None, written: list[Question]) -> list[Candidate]:
+    written.sort(key=lambda question: -question.score)
+    ruled = list(turned(clause, answer.words, question_word(written[0].text) == "who")) if clause else []
+    scores = {_wording(question.text): question.score for question in reversed(written)}
+    found: dict[str, Candidate] = {}
+    for text in (*ruled, *(question.text for question in written)):
+        evidence = origin(text in ruled, scores.get(_wording(text)))
+        evidence += faithfulness(text, answer.statement, clause.words if clause else answer.statement)
+        candidate = replace(answer, question=text).scored(evidence=evidence)
+        found.setdefault(_wording(text), candidate.drop(fault_in(candidate)))
+    return sorted(found.values(), key=_promise)[:_AN_ANSWER]
+
+
+def _wording(question: str) -> str:
+    return " ".join(plain_words(question))
+
+
+def _promise(candidate: Candidate) -> tuple[bool, float]:
+    return bool(candidate.dropped), -candidate.scores["evidence"]
 
 
 def _row(statement: Phrase) -> Row:

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 
 from qglight.harvesting.clauses import Clause
 from qglight.harvesting.phrases import FINITE, GAP, NOUNS, Phrase, Token, find, has_gap, main_verb, text_of
+from qglight.harvesting.verbs import from_past, from_singular, singular
 
 _DO = {"VBZ": "does", "VBP": "do", "VBD": "did"}
+_REACH = 6  # words from the verb to an answer that "what" can stand for
 _BE = ("is", "are", "was", "were")
 _TIME = r"(?:second|minute|hour|day|week|month|year|decade|fortnight)s?|centur(?:y|ies)"
 _DATE = (
@@ -31,7 +33,7 @@ _OPENINGS = {
 # After these, a preposition or "to" belongs to the verb, and says neither where nor why.
 _BOUND = re.compile(
     r"(?:depend|rel[yi]|base|focus|result|consist|specialis|involve|participat|look|aim|need|want|ha[sv]|tend|tr[yi]"
-    r"|expect|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
+    r"|expect|trust|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
 )
 _NUMBER = r"(?i:(?:about|around|roughly|nearly|only|at least|at most|up to|more than|less than|over) )?"
 
@@ -40,7 +42,9 @@ def turned(clause: Clause, answer: Phrase, person: bool) -> Iterator[str]:
     """The clause's questions, the likeliest first. `person` says that the answer is one."""
     front, main = clause
     gap, verb = find(main, lambda token: token.tag == GAP), 0 if main[0].tag == "VB" else main_verb(main)
-    if has_gap(front):
+    if main[0].tag in ("IN", "WRB") or (main[0].tag == "RB" and main[1:] and main[1].tag == "IN"):
+        found = []  # no main clause
+    elif has_gap(front):
         movable = len(front) <= 2 and verb < len(main)
         found = _about_the_predicate(main + front, verb, answer, person) if movable else []
     elif answer[0].tag in FINITE and gap:
@@ -67,14 +71,16 @@ def _about_the_subject(main: Phrase, gap: int, verb: int, answer: Phrase, person
     if any(token.tag != "RB" for token in between):
         return []
     if predicate[0].tag == "VBP" and predicate[0].word != "are":  # "what" is singular
-        predicate = [predicate[0]._replace(text=_singular(predicate[0].word)), *predicate[1:]]
+        predicate = [predicate[0]._replace(text=singular(predicate[0].word)), *predicate[1:]]
     return [f"{'who' if person else 'what'} {text_of(between + predicate)}"]
 
 
 def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) -> list[str]:
     gap = find(main, lambda token: token.tag == GAP)
     subject, before, after = main[:verb], main[verb:gap], main[gap + 1 :]
-    if not before or not (inverted := _inverted(subject, before)):
+    if before[-1:] and before[-1].word == "only":
+        before = before[:-1]
+    if not before or _is_embedded(before) or not (inverted := _inverted(subject, before)):
         return []
     if before[-1].tag in ("DT", "PRP$") and len(before) > 1:
         inverted, before = inverted[:-1], before[:-1]
@@ -99,7 +105,11 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
         inverted = inverted[:-1]
     if adverbial == "to VB" and bound and not copula:
         inverted, answer = [*inverted, answer[0]], answer[1:]
-    if answer[0].tag == "VB":
+    if len(before) > _REACH or any(token.tag == "CC" for token in before):
+        pass  # "what" cannot be pulled out from there
+    elif copula and answer[0].tag == "JJ" and answer[-1].tag not in NOUNS:
+        pass  # a quality says nothing of what a thing is
+    elif answer[0].tag == "VB":
         questions.append(f"what {text_of([*inverted, Token('do', 'VB'), *rest])}")
     elif before[-1].tag in (*NOUNS, "CC"):  # the verb has its object already
         pass
@@ -108,6 +118,14 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
     ):
         questions.append(f"{_asking_for(answer, person, copula)} {text_of(inverted + rest)}")
     return questions
+
+
+def _is_embedded(before: Phrase) -> bool:
+    """Whether another clause has begun between the verb and the answer, so that the answer belongs to that."""
+    between = before[1:-1] if before[-1].word == "that" else before[1:]
+    return any(
+        token.tag in (*FINITE, "WDT", "WP", "WRB") or token.word in ("that", "if") for token in between
+    )
 
 
 def _asking_for(answer: Phrase, person: bool, copula: bool) -> str:
@@ -131,7 +149,7 @@ def _kept(after: Phrase) -> Phrase:
 
 
 def _inverted(subject: Phrase, predicate: Phrase) -> Phrase:
-    """The auxiliary, the subject and the rest. It is empty for a past tense, whose plain form is not known."""
+    """The auxiliary, the subject and the rest. It is empty if the verb's plain form is not known."""
     verb, *rest = predicate
     if not subject:
         advice = [Token("should", "MD"), Token("you", "PRP"), verb._replace(spaced=True), *rest]
@@ -139,20 +157,7 @@ def _inverted(subject: Phrase, predicate: Phrase) -> Phrase:
     perfect = verb.word in ("has", "have", "had") and any(token.tag == "VBN" for token in rest[:2])
     if verb.tag == "MD" or verb.word in _BE or perfect or verb.word in ("does", "do", "did"):
         return [verb, *subject, *rest]
-    if verb.tag not in ("VBZ", "VBP") and verb.word != "had":
+    plain = {"VBZ": from_singular, "VBD": from_past}.get(verb.tag, str)(verb.word)
+    if verb.tag not in _DO or not plain:
         return []
-    auxiliary = _DO.get(verb.tag, "did")
-    return [Token(auxiliary, verb.tag), *subject, Token(_plain(verb), "VB"), *rest]
-
-
-def _plain(verb: Token) -> str:
-    if verb.word in ("has", "had") or verb.tag != "VBZ":
-        return "have" if verb.word in ("has", "had") else verb.text
-    return re.sub(r"(?<=ss|sh|ch|zz|go)es$|(?<=x)es$|s$", "", re.sub(r"(?<=\w\w)ies$", "ys", verb.word))
-
-
-def _singular(verb: str) -> str:
-    if verb == "have":
-        return "has"
-    ending = "es" if verb.endswith(("s", "sh", "ch", "x", "o")) else "s"
-    return re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ending
+    return [Token(_DO[verb.tag], verb.tag), *subject, Token(plain, "VB"), *rest]

@@ -1,6 +1,7 @@
 """Training the judge: first on SQuAD's questions and spoilt copies, then on labelled candidates."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from random import Random
 
 import torch
@@ -15,7 +16,7 @@ from qglight.training.bundled.common import Tuning, fit
 from qglight.training.bundled.corpus import Entry, Labelled
 from qglight.training.bundled.lessons import Lesson, from_sound, labelled
 
-_SQUAD_ROWS, _EPOCHS = 40_000, 2
+_SQUAD_ROWS, _EPOCHS, _TUNED = 40_000, 2, 0.85
 
 
 class JudgeTuning(Tuning):
@@ -46,11 +47,18 @@ def ground(judge: Judge, squad: Sequence[Row], rng: Random) -> None:
 
 
 def tune(judge: Judge, corpus: Sequence[Entry], rng: Random) -> None:
-    """Teach it what is sound on documents, from the candidates' labels and the questions written for them."""
+    """Teach it what is sound on documents, from the candidates' labels and the questions written for them.
+
+    The corpus is small, so the weights then go part of the way back to where they were.
+    """
+    grounded = deepcopy(judge.state_dict())
     written = [asked for entry in corpus for asked in entry.written]
     candidates = [labelled(*candidate) for entry in corpus for candidate in entry.labelled]
     lessons = [lesson for _ in range(_EPOCHS) for lesson in (*candidates, *from_sound(written, 0.25, rng))]
     teach(judge, lessons, 1e-4, rng)
+    judge.load_state_dict(
+        {name: old.lerp(judge.state_dict()[name], _TUNED) for name, old in grounded.items()}
+    )
 
 
 def calibrate(judge: Judge, candidates: Sequence[Labelled]) -> None:
