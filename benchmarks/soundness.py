@@ -23,6 +23,8 @@ from torchmetrics.functional.classification import binary_auroc
 
 import qglight
 from qglight.harvesting.answers import choose_answers
+from qglight.harvesting.harvester import Wanted
+from qglight.harvesting.journal import open_journal
 from qglight.harvesting.questions import write_questions
 from qglight.io.files import read_json, read_lines, write_json, write_text
 from qglight.models.generator import open_model
@@ -30,7 +32,7 @@ from qglight.models.judge import Judge
 from qglight.models.selector import Selector
 from qglight.studies.tables import markdown
 
-_PAIRS, _BEST, _CANDIDATES, _RIVALS = 50, 20, 100, 20
+_PAIRS, _BEST, _CANDIDATES, _RIVALS = 50, 20, 100, 60
 
 Item = dict[str, Any]
 
@@ -38,14 +40,17 @@ Item = dict[str, Any]
 def draw(work: Path, seed: int, folders: Sequence[Path], rivals: Sequence[Path]) -> None:
     rng, harvester, items = Random(seed), qglight.Harvester(), list[Item]()
     for folder in folders:
-        passages, pairs = list(qglight.read_documents(folder)), list(harvester.harvest(folder))
+        passages = list(qglight.read_documents(folder))
+        with open_journal() as journal:
+            harvester.fill(journal, passages, Wanted())
+            pairs, best = ([pair for _, pair in journal.pairs(count)] for count in (None, _BEST))
         words = sum(len(passage.text[passage.lead :].split()) for passage in passages)
         print(
             f"{folder}: {len(pairs)} pairs from {words:,} words, {1000 * len(pairs) / words:.1f} a thousand"
         )
         samples = {
             "random": map(asdict, rng.sample(pairs, min(_PAIRS, len(pairs)))),
-            "best": map(asdict, harvester.harvest(folder, count=_BEST)),
+            "best": map(asdict, best),
             "unfiltered": _candidates(passages, rng),
         }
         items += [

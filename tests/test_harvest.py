@@ -71,7 +71,7 @@ def test_every_pair_points_into_its_document(cli):
 
 def test_markdown_gives_its_prose_alone():
     pairs = list(qglight.harvest(write("a.md", MARKDOWN)))
-    assert {"1869", "1914"} <= {pair.answer for pair in pairs}
+    assert {"1869", "1914"} <= set(plain_words(" ".join(f"{pair.question} {pair.answer}" for pair in pairs)))
     assert not re.search(
         r"[*\[\]#`]|http|1984|1999|2001", " ".join(pair.question + pair.answer for pair in pairs)
     )
@@ -92,9 +92,11 @@ def test_ten_pairs_come_from_all_over_the_text():
     assert max(pair.score for pair in qglight.harvest(texts=[text])) in {pair.score for pair in pairs}
 
 
-def test_twelve_sentences_give_ten_pairs_and_a_shortfall_has_its_reason(cli):
+def test_a_count_is_met_and_a_shortfall_has_its_reason(cli):
     write("a.txt", " ".join(CONTEXTS[:3]))
-    cli("harvest", "a.txt", "--output=ten.jsonl", "--count=10")
+    cli("harvest", "a.txt", "--output=five.jsonl", "--count=5")
+    assert len(read_jsonl("five.jsonl")) == 5
+    cli("harvest", "a.txt", "--output=ten.jsonl", "--count=10", "--min-quality=0")
     assert len(read_jsonl("ten.jsonl")) == 10
     assert "Fewer pairs than wanted" in cli("harvest", "a.txt", "--output=all.jsonl", "--count=500").err
     cli("harvest", "a.txt", "--output=two.jsonl", "--per-passage=2")

@@ -83,6 +83,11 @@ def test_an_answer_that_opens_a_list_takes_in_the_rest(pairs):
     assert "pipes, valves and drain covers" in answers and not {"pipes", "drain covers"} & set(answers)
 
 
+def test_an_answer_keeps_its_bound(pairs):
+    answers = [pair.answer for pair in pairs(text="Guests may stay for up to ten nights.", min_quality=0)]
+    assert answers and all("up to ten" in answer for answer in answers if "ten" in answer)
+
+
 def test_fragments_give_no_pair(pairs):
     assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
 

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from qglight.harvesting.checks import fault_of
 from qglight.harvesting.clauses import clause_of
 from qglight.harvesting.phrases import Token, text_of, with_a_verb
-from qglight.harvesting.rewriting import turned
+from qglight.harvesting.rewriting import as_a_term, turned
 from qglight.harvesting.signs import faithfulness
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.harvesting.verbs import from_past
 from qglight.models.selector import TAGS
+from qglight.text.checks import fault_of
 
 
 def tagged(text):
@@ -41,6 +41,23 @@ def questions(phrase, answer):
         ("However/RB , a/DT relay/NN carries/VBZ [ the/DT load/NN ] .", "What does a relay carry?"),
         ("Tork/NNP built/VBD [ dams/NNS ] .", "What did Tork build?"),
         ("[ Slabs/NNS ] make/VBP a/DT flat/JJ , dry/JJ floor/NN .", "What makes a flat, dry floor?"),
+        (
+            "We/PRP give/VBP [ ten/CD days/NNS ] of/IN leave/NN to/IN staff/NN .",
+            "How much leave do we give to staff?",
+        ),
+        (
+            "Book/VB rooms/NNS [ two/CD weeks/NNS ] in/IN advance/NN .",
+            "How far in advance should you book rooms?",
+        ),
+        (
+            "The/DT tank/NN has/VBZ a/DT capacity/NN of/IN [ 40/CD litres/NNS ] .",
+            "What is the capacity of the tank?",
+        ),
+        ("Tork/NNP pays/VBZ a/DT bonus/NN of/IN [ $20 ] .", "How much is the bonus that Tork pays?"),
+        ("Leave/NN lasts/VBZ [ up/IN to/IN ten/CD days/NNS ] .", "How long does leave last?"),
+        ("Oil/VB hinges/NNS in/IN order/NN [ to/TO stop/VB rust/NN ] .", "Why should you oil hinges?"),
+        ("[ Tiles/NNS ] shed/VBP rain/NN and/CC hold/VB heat/NN .", "What sheds rain and holds heat?"),
+        ("Often/RB fuses/NNS carry/VBP [ a/DT rating/NN ] .", "What do fuses carry?"),
         ("Oil/VB the/DT hinge/NN [ every/DT month/NN ] .", "How often should you oil the hinge?"),
         ("[ Kilns/NNS ] dry/VBP clay/NN ( slowly/RB ) .", "What dries clay?"),
         ("Owls/NNS have/VBP [ 14/CD ] vertebrae/NNS .", "How many vertebrae do owls have?"),
@@ -119,12 +136,21 @@ def test_a_question_that_strays_from_its_sentence_is_doubted(question, strays):
         ("", ["The/DT pumps/NNS are/VBP old/JJ .", "It/PRP leaks/VBZ ."], ""),
         ("", ["The/DT Orn/NNP Dam/NNP is/VBZ old/JJ .", "The/DT dam/NN leaks/VBZ ."], "the Orn Dam"),
         ("Fuel/NN filter/NN", ["It/PRP clogs/VBZ ."], "Fuel filter"),
+        ("Approach/NN", ["It/PRP is/VBZ vital/JJ to/TO rest/VB ."], ""),
         ("Getting/VBG started/VBN", ["It/PRP clogs/VBZ ."], ""),
     ],
 )
 def test_a_subject_is_named_only_where_it_is_clear(heading, sentences, meant):
     subjects = Subjects([tagged(heading)[0]])
     assert [text_of(subjects.meant(tagged(sentence)[0])[1]) for sentence in sentences][-1] == meant
+
+
+def test_a_glossarys_bare_noun_is_asked_as_a_term():
+    assert as_a_term("What is weir?", ["Weir"]) == "What does the term weir mean?"
+    assert [as_a_term(q, ["ATP", "weir"]) for q in ("What is ATP?", "What is a weir?")] == [
+        "What is ATP?",
+        "What is a weir?",
+    ]
 
 
 def test_no_run_of_words_and_tags_breaks_the_grammar():
@@ -163,6 +189,7 @@ def test_no_run_of_words_and_tags_breaks_the_grammar():
         ("Why do these valves stick?", "rust", "does not name its subject"),
         ("How long does it take to fire a kiln?", "a day", None),
         ("When must tenants return their keys?", "at noon", None),
+        ("How many weeks of leave are paid?", "twelve weeks", None),
         ("What is table salt made of?", "sodium chloride", None),
         ("Where is Bora Bora?", "the Pacific", None),
     ],

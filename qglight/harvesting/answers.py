@@ -5,17 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from qglight.documents import Passage, sentence_spans
 from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.checks import is_balanced
-from qglight.harvesting.phrases import FINITE, NOUNS, Phrase, Token, text_of, with_a_verb
+from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of, with_a_verb
+from qglight.harvesting.spans import completed, ends_a_list, is_whole
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.models.selector import Selection, Selector, Sentence, sentences_in
 
 _A_SENTENCE, _MIN_WORDS = 2, 4
 _MIN_WORTH, _MIN_NAMED_WORTH = 0.2, 0.01  # a name or a figure is a fair second choice
-_REFERS = re.compile(r"^(?:See|Refer to)\b|\b[Ff]or (?:more|further) (?:info|detail)")
-_ITEM = r"d?j*n+"
-_LIST_REST = re.compile(rf"(?:,{_ITEM})*,?&{_ITEM}(?=[,.]|$)")
-_LIST_START = re.compile(r"n,?&d?$")
+_REFERS = re.compile(r"(?:^See|^Refer to|, see)\b|\b[Ff]or (?:more|further) (?:info|detail)")
 
 
 def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Candidate]:
@@ -56,40 +53,15 @@ def _answers(
     has_verb = any(token.tag in (*FINITE, "VB") for token in phrase)
     if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb or _REFERS.search(text_of(phrase)):
         return
+    if passage.kind == "row" and [token.tag for token in phrase[:3]] == ["DT", "JJ", "IN"]:
+        return  # its column's name is no noun, as in "The junior of Grade 2 is $40"
     for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
-        words = _closed(phrase, _with_its_list(phrase, words))
+        words = completed(phrase, words)
         span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]
         said = any(token.text[-1].isalnum() for token in answer) and len(words) < len(phrase) - 1
         wanted = worth >= (_MIN_NAMED_WORTH if answer[-1].tag in ("NNP", "CD") else _MIN_WORTH)
-        alone = _is_whole(passage.text, *span) and not _LIST_START.search(_shape(phrase[: words.start]))
+        alone = is_whole(passage.text, *span) and not ends_a_list(phrase, words)
         if said and wanted and alone and span[0] >= passage.lead:
             statement = with_subject(phrase, words, vague, full)
             whole = sentence.starts[0], sentence.ends[-1]
             yield Candidate(passage, span, whole, statement, answer, scores={"worth": worth})
-
-
-def _shape(phrase: Phrase) -> str:
-    """A letter for each word: a noun, an adjective, a determiner, "and" or "or", a comma, a stop, or another."""
-    by_tag = dict.fromkeys((*NOUNS, "CD"), "n") | {"JJ": "j", "DT": "d", "PRP$": "d"}
-    by_word = {"and": "&", "or": "&", ",": ","} | dict.fromkeys(".;:!", ".")
-    return "".join(by_word.get(token.word) or by_tag.get(token.tag, "x") for token in phrase)
-
-
-def _with_its_list(phrase: Phrase, words: range) -> range:
-    """With the other items, if it opens a list. One item is no complete answer."""
-    rest = phrase[words[-1]].tag in NOUNS and _LIST_REST.match(_shape(phrase[words.stop :]))
-    return range(words.start, words.stop + rest.end()) if rest else words
-
-
-def _closed(phrase: Phrase, words: range) -> range:
-    """With the closing bracket or quotation mark that it stops just short of."""
-    longer = range(words.start, min(words.stop + 1, len(phrase)))
-    closed = (span for span in (words, longer) if is_balanced(text_of(phrase[span.start : span.stop])))
-    return next(closed, words)
-
-
-def _is_whole(text: str, start: int, end: int) -> bool:
-    """Whether it is more than a piece of an address, a formula or a name in code."""
-    before, after = text[max(start - 2, 0) : start], text[end : end + 2]
-    inside = re.fullmatch(r"\S[/=?&+]", before) or re.fullmatch(r"[/=?&+(]\w", after)
-    return is_balanced(text[start:end]) and not inside

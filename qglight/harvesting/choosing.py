@@ -8,7 +8,8 @@ from typing import NamedTuple
 from qglight.harvesting.candidates import Candidate
 from qglight.text.questions import stems
 
-_TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for a pair on a term that the author marked
+_TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for a pair on a marked term or a quantity
+_UBIQUITOUS = 0.6  # an answer to many questions, such as the product's name, is easily guessed
 
 
 class Offer(NamedTuple):
@@ -24,11 +25,12 @@ class Offer(NamedTuple):
 def importance(candidate: Candidate) -> float:
     """From 0 to 1: the chance that a pair is sound, less as far as it is not what its passage is about."""
     passage, words = candidate.passage, stems(f"{candidate.question} {candidate.answer}")
-    if any(stems(term) and stems(term) <= words for term in passage.terms):
+    quantity = len(candidate.words) > 1 and any(token.tag == "CD" for token in candidate.words)
+    if quantity or any(stems(term) and stems(term) <= words for term in passage.terms):
         weight = 1.0
     else:
         weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
-    return candidate.scores["quality"] * min(candidate.scores["worth"], 1) ** 0.25 * weight
+    return candidate.scores["quality"] ** 1.5 * min(candidate.scores["worth"], 1) ** 0.25 * weight
 
 
 def choose(offers: Sequence[Offer], count: int) -> list[int]:
@@ -37,7 +39,7 @@ def choose(offers: Sequence[Offer], count: int) -> list[int]:
     Every source gives one before any gives two. Beyond that, an offer is worth less for each one already
     taken with its answer, from its passage or section, or from its stretch of all the text.
     """
-    taken = Counter[Hashable]()
+    taken, answers = Counter[Hashable](), Counter(offer.answer for offer in offers)
 
     def groups(at: int) -> dict[Hashable, float]:
         offer = offers[at]
@@ -50,7 +52,7 @@ def choose(offers: Sequence[Offer], count: int) -> list[int]:
         }
 
     def rank(at: int) -> tuple[bool, float, int]:
-        value = offers[at].score
+        value = offers[at].score * (_UBIQUITOUS if answers[offers[at].answer] > 3 else 1)
         for group, discount in groups(at).items():
             value *= discount ** taken[group]
         return taken["source", offers[at].source] > 0, -value, at

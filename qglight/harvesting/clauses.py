@@ -22,6 +22,7 @@ from qglight.harvesting.phrases import (
 
 _STOPS = (";", ":", "—", "–", "-")
 _JOINERS = "and but or so yet while whereas although though because since as".split()
+_OPENS = (*NOUNS, "DT", "PRP", "PRP$", "VB")
 _RELATIVES = ("which", "who")
 _SIGNPOSTS = (
     "for example, for instance, in addition, in fact, in contrast, by contrast, in general, in other words, "
@@ -68,7 +69,7 @@ def clause_of(sentence: Phrase) -> Clause | None:
     if not chunks:
         return None
     main, *rest = chunks
-    if main[0].tag == "RB" and main[0].word.endswith("ly") and main[1:] and main[1].tag not in ("VBN", "JJ"):
+    if main[0].tag == "RB" and main[0].word not in ("only", "not") and main[1:] and main[1].tag in _OPENS:
         main = main[1:]  # "Ideally", without its comma
     if main_verb(main) == len(main) and main[0].tag != "VB" and rest:  # an aside comes before the verb
         predicate = next((chunk for chunk in rest if chunk[0].tag in FINITE), None)

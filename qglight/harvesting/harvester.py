@@ -137,7 +137,7 @@ def harvest(
 
 
 def account(journal: Journal, reading: Reading, wanted: Wanted) -> str:
-    lines = [f"{journal.passage_count:,} passages gave {journal.pair_count:,} pairs"]
+    lines = [f"{_so_many(journal.passage_count, 'passage')} gave {_so_many(journal.pair_count, 'pair')}"]
     lines += [f"  {count:,} dropped: {reason}" for reason, count in journal.dropped.items()]
     lines += [f"  {count:,} left out: {kind}" for kind, count in reading.left_out.most_common()]
     if journal.pair_count < (wanted.count or 1):
@@ -145,3 +145,7 @@ def account(journal: Journal, reading: Reading, wanted: Wanted) -> str:
         advice = f" that are likely sound. A --min-quality below {wanted.min_quality:g} gives more" * doubtful
         lines.append(f"Fewer pairs than wanted: the text has no more{advice}.")
     return "\n".join(lines)
+
+
+def _so_many(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -76,14 +76,21 @@ def split(phrase: Phrase, cuts: Callable[[int], object]) -> list[Phrase]:
 
 
 def with_a_verb(sentence: Phrase) -> Phrase:
-    """A full sentence has a finite verb. If the tagger saw none, it took one for a participle or a plural."""
-    if sentence[-1].word != "." or any(token.tag in (*FINITE, "VB") for token in sentence):
+    """A full sentence has a main verb. If the tagger saw none, it took it for another form, or for a plural."""
+    if sentence[-1].word != "." or main_verb(sentence) < len(sentence):
         return sentence
+    has_verbs = any(token.tag in (*FINITE, "VB") for token in sentence)
     for at, (before, token, after) in enumerate(zip(sentence, sentence[1:], sentence[2:], strict=False), 1):
-        past = token.tag == "VBN" or (token.word.endswith("ed") and token.text.islower())
-        present = token.tag == "NNS" and before.tag != "NNS" and after.tag in ("IN", "DT", "TO", "CD")
-        if before.tag in (*NOUNS, "PRP") and (past or present) and after.word not in ("by", "of"):
-            return [*sentence[:at], token._replace(tag="VBD" if past else "VBZ"), *sentence[at + 1 :]]
+        if before.tag not in (*NOUNS, "PRP") or after.word in ("by", "of"):
+            continue
+        if has_verbs:
+            tag = "VBP" if token.tag == "VB" and sentence[0].tag != "VB" else ""
+        elif token.tag == "NNS":
+            tag = "VBZ" if before.tag != "NNS" and after.tag in ("IN", "DT", "TO", "CD", "JJ", "NNS") else ""
+        else:
+            tag = "VBD" if token.tag == "VBN" or (token.text.endswith("ed") and token.text.islower()) else ""
+        if tag:
+            return [*sentence[:at], token._replace(tag=tag), *sentence[at + 1 :]]
     return sentence
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 from itertools import chain
 
 from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.checks import fault_in
 from qglight.harvesting.clauses import Clause, clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, text_of, without_asides
-from qglight.harvesting.rewriting import turned
+from qglight.harvesting.rewriting import as_a_term, turned
 from qglight.harvesting.signs import faithfulness, origin
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
+from qglight.text.checks import fault_of
 from qglight.text.example import Question
-from qglight.text.questions import plain_words, question_word
+from qglight.text.questions import plain_words, question_word, stems
 from qglight.text.rows import Row
 
 _A_SOURCE, _AN_ANSWER, _BATCH = 4, 3, 64
@@ -42,14 +42,25 @@ def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[C
 def _candidates(answer: Candidate, clause: Clause | None, written: list[Question]) -> list[Candidate]:
     written.sort(key=lambda question: -question.score)
     ruled = list(turned(clause, answer.words, question_word(written[0].text) == "who")) if clause else []
+    if answer.passage.kind == "definition":
+        ruled = [as_a_term(question, answer.passage.terms) for question in ruled]
     scores = {_wording(question.text): question.score for question in reversed(written)}
     found: dict[str, Candidate] = {}
     for text in (*ruled, *(question.text for question in written)):
-        evidence = origin(text in ruled, scores.get(_wording(text)))
+        evidence = origin(text, text in ruled, scores.get(_wording(text)))
         evidence += faithfulness(text, answer.statement, clause.words if clause else answer.statement)
         candidate = replace(answer, question=text).scored(evidence=evidence)
-        found.setdefault(_wording(text), candidate.drop(fault_in(candidate)))
+        found.setdefault(_wording(text), candidate.drop(_fault(candidate)))
     return sorted(found.values(), key=_promise)[:_AN_ANSWER]
+
+
+def _fault(candidate: Candidate) -> str | None:
+    question, text, lead = candidate.question, candidate.passage.text, candidate.passage.lead
+    if not question.endswith("?"):
+        return "the question is broken"
+    own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
+    unowned = "any item of the list would answer the question" if lead and not own & stems(question) else None
+    return fault_of(question, candidate.answer) or unowned
 
 
 def _wording(question: str) -> str:

@@ -5,7 +5,7 @@ instruction, a reason, or a verb in the present tense. It is one more candidate 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from qglight.harvesting.clauses import Clause
 from qglight.harvesting.phrases import FINITE, GAP, NOUNS, Phrase, Token, find, has_gap, main_verb, text_of
@@ -33,9 +33,10 @@ _OPENINGS = {
 # After these, a preposition or "to" belongs to the verb, and says neither where nor why.
 _BOUND = re.compile(
     r"(?:depend|rel[yi]|base|focus|result|consist|specialis|involve|participat|look|aim|need|want|ha[sv]|tend|tr[yi]"
-    r"|expect|trust|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
+    r"|used$|expect|trust|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
 )
 _NUMBER = r"(?i:(?:about|around|roughly|nearly|only|at least|at most|up to|more than|less than|over) )?"
+_DURATION = re.compile(rf"{_NUMBER}\S+(?: \S+){{0,2}} (?:{_TIME})")
 
 
 def turned(clause: Clause, answer: Phrase, person: bool) -> Iterator[str]:
@@ -62,6 +63,12 @@ def turned(clause: Clause, answer: Phrase, person: bool) -> Iterator[str]:
         yield f"{question[0].upper()}{question[1:]}?"
 
 
+def as_a_term(question: str, terms: Sequence[str]) -> str:
+    """A glossary gives its nouns no article, and "What is weir?" is no English."""
+    term = next((term for term in terms if question.lower() == f"what is {term.lower()}?"), None)
+    return f"What does the term {question[8:-1]} mean?" if term and question[8].islower() else question
+
+
 def _about_the_subject(main: Phrase, gap: int, verb: int, answer: Phrase, person: bool) -> list[str]:
     before, between, predicate = main[:gap], main[gap + 1 : verb], main[verb:]
     if not predicate or [token.tag for token in before] not in ([], ["DT"]):
@@ -71,15 +78,28 @@ def _about_the_subject(main: Phrase, gap: int, verb: int, answer: Phrase, person
     if any(token.tag != "RB" for token in between):
         return []
     if predicate[0].tag == "VBP" and predicate[0].word != "are":  # "what" is singular
-        predicate = [predicate[0]._replace(text=singular(predicate[0].word)), *predicate[1:]]
+        verbs = [0, *(at for at in range(1, len(predicate)) if _is_second_verb(predicate, at))]
+        predicate = [
+            t._replace(text=singular(t.word)) if at in verbs else t for at, t in enumerate(predicate)
+        ]
     return [f"{'who' if person else 'what'} {text_of(between + predicate)}"]
+
+
+def _is_second_verb(predicate: Phrase, at: int) -> bool:
+    joined = (
+        predicate[at - 1].tag == "CC" and predicate[at].tag in ("VB", "VBP") and predicate[at].word != "are"
+    )
+    return joined and not any(token.tag in (*FINITE, "VB") for token in predicate[1:at])
 
 
 def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) -> list[str]:
     gap = find(main, lambda token: token.tag == GAP)
     subject, before, after = main[:verb], main[verb:gap], main[gap + 1 :]
-    if before[-1:] and before[-1].word == "only":
-        before = before[:-1]
+    for loose in (["only"], ["in", "order"]):
+        if [token.word for token in before[-len(loose) :]] == loose:
+            before = before[: -len(loose)]
+    if measure := _about_a_measure(subject, before, answer):
+        return [measure]
     if not before or _is_embedded(before) or not (inverted := _inverted(subject, before)):
         return []
     if before[-1].tag in ("DT", "PRP$") and len(before) > 1:
@@ -87,6 +107,8 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
     if answer[-1].tag == "CD" and after and after[0].tag in ("NNS", "JJ"):
         counted = find(after, lambda token: token.tag not in ("JJ", *NOUNS))
         return [f"how many {text_of(after[:counted] + inverted + _kept(after[counted:]))}"]
+    if amount := _about_an_amount(answer, after, inverted):
+        return [amount]
     if (before[-1].tag == "JJ" and answer[0].tag in NOUNS) or (after and after[0].tag in NOUNS):
         return []  # the answer is only part of a phrase
 
@@ -105,7 +127,9 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
         inverted = inverted[:-1]
     if adverbial == "to VB" and bound and not copula:
         inverted, answer = [*inverted, answer[0]], answer[1:]
-    if len(before) > _REACH or any(token.tag == "CC" for token in before):
+    if _DURATION.fullmatch(said) and opens and not opening and not copula:
+        questions.append(f"how long {text_of(inverted + rest)}")
+    elif len(before) > _REACH or any(token.tag == "CC" for token in before):
         pass  # "what" cannot be pulled out from there
     elif copula and answer[0].tag == "JJ" and answer[-1].tag not in NOUNS:
         pass  # a quality says nothing of what a thing is
@@ -120,6 +144,44 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
     return questions
 
 
+def _about_a_measure(subject: Phrase, before: Phrase, answer: Phrase) -> str:
+    """For "has a capacity of [40 litres]" and "pays a bonus of [$200]"."""
+    article = find(before, lambda token: token.word in ("a", "an"))
+    verbs, name = before[:article], before[article + 1 : -1]
+    figure = any(token.tag == "CD" or token.text[-1].isdigit() for token in answer[:3])
+    if not (subject and verbs and name and figure and before[-1].word == "of") or len(verbs) > 2:
+        return ""
+    if any(token.tag not in (*NOUNS, "JJ") for token in name) or verbs[-1].word in _BE:
+        return ""
+    tense = "was" if verbs[0].tag == "VBD" else "is"
+    if verbs[0].word in ("has", "have", "had") and len(verbs) == 1:
+        return f"what {tense} the {text_of(name)} of {text_of(subject)}"
+    asking = _asking_for(answer, person=False, copula=False).partition(" many")[0]
+    return (
+        f"{'what' if asking == 'how' else asking} {tense} the {text_of(name)} that {text_of(subject + verbs)}"
+    )
+
+
+def _about_an_amount(answer: Phrase, after: Phrase, inverted: Phrase) -> str:
+    """For "[ten days] of leave", "[ten days of leave]" and "[ten days] in advance"."""
+    words = answer + after
+    unit = find(answer, lambda token: token.tag == "CD") + 1
+    if (
+        unit > min(3, len(answer) - 1)
+        or words[unit].tag not in ("NN", "NNS")
+        or inverted[-1].tag in ("IN", "TO")
+    ):
+        return ""
+    following = [token.word for token in words[unit + 1 : unit + 3]]
+    if following == ["in", "advance"]:
+        return f"how far in advance {text_of(inverted)}"
+    end = find(words, lambda token: token.tag not in (*NOUNS, "JJ", "VBN", "VBG"), unit + 2)
+    thing = words[unit + 2 : end]
+    if following[:1] != ["of"] or not thing or thing[-1].tag != "NN":
+        return ""
+    return f"how much {text_of(thing + inverted + _kept(words[max(end, len(answer)) :]))}"
+
+
 def _is_embedded(before: Phrase) -> bool:
     """Whether another clause has begun between the verb and the answer, so that the answer belongs to that."""
     between = before[1:-1] if before[-1].word == "that" else before[1:]
@@ -132,7 +194,7 @@ def _asking_for(answer: Phrase, person: bool, copula: bool) -> str:
     said = text_of(answer)
     if copula:
         return "who" if person else "what"
-    if re.fullmatch(rf"{_NUMBER}\S+(?: \S+){{0,2}} (?:{_TIME})", said):
+    if _DURATION.fullmatch(said):
         return "how long"
     if re.match(rf"{_NUMBER}[$€£]", said):
         return "how much"
@@ -158,6 +220,6 @@ def _inverted(subject: Phrase, predicate: Phrase) -> Phrase:
     if verb.tag == "MD" or verb.word in _BE or perfect or verb.word in ("does", "do", "did"):
         return [verb, *subject, *rest]
     plain = {"VBZ": from_singular, "VBD": from_past}.get(verb.tag, str)(verb.word)
-    if verb.tag not in _DO or not plain:
+    if verb.tag not in _DO or not plain or verb.word in ("called", "named", "termed"):  # often participles
         return []
     return [Token(_DO[verb.tag], verb.tag), *subject, Token(plain, "VB"), *rest]

@@ -1,12 +1,16 @@
 """Giving a sentence the subject that it leaves to an earlier sentence or to its heading."""
 
+import re
 from collections.abc import Iterable, Iterator
 
-from qglight.harvesting.phrases import GAP, NOUNS, Phrase, Token, find, has_gap, lowered, subject_of
+from qglight.harvesting.phrases import GAP, NOUNS, Phrase, Token, find, has_gap, lowered, subject_of, text_of
 from qglight.text.words import stem
 
 _POINTERS = ("this", "these", "that", "those", "such")
 _MAX_SUBJECT = 8
+_EMPTY_IT = re.compile(
+    r"\b[Ii]t(?: is|['’]s| was) (?:(?:\w+ )?(?<!used )(?<!ed )(?:to|that)|the \w+ of .* to)\b"
+)
 
 
 class Subjects:
@@ -24,7 +28,7 @@ class Subjects:
     def meant(self, sentence: Phrase) -> tuple[range, Phrase]:
         """Read the next sentence. Return its words that stand for something else, and that something."""
         subject = subject_of(sentence)
-        full = self._full(subject) if subject else []
+        full = self._full(subject) if subject and not _EMPTY_IT.search(text_of(sentence)) else []
         self.subjects.append(full or subject)
         self.names += _names(sentence)
         if not full:

@@ -18,6 +18,7 @@ from torch.nn import functional as F
 
 from qglight.cores.base import MASKED
 from qglight.models.encoder import MAX_WORDS, OPENING, SEPARATOR, EncoderModel, Word, by_length
+from qglight.text.checks import fault_of
 from qglight.text.example import overlapping
 from qglight.text.words import key, stem, word_spans
 
@@ -26,6 +27,7 @@ LABELS = ("sound", "clumsy", "vague", "wrong")
 _WORDS_BEFORE, _QUESTION_WORDS, _SOURCE_WORDS = 10, 60, 90
 _NEARBY = 3000  # characters on each side of the sentence in which a question's words are looked for
 _BATCH = 32
+_AT_SIGHT = -1.5  # log-odds: a fault that `fault_of` sees leaves few of the corpus's candidates sound
 
 assert _QUESTION_WORDS + _SOURCE_WORDS + 3 <= MAX_WORDS
 
@@ -174,7 +176,9 @@ class Judge(EncoderModel):
 
     def verdicts(self, asked: Sequence[Asked]) -> list[Verdict]:
         logits, (factor, offset) = self.logits(asked), self.calibration.tolist()
-        qualities, faults = (factor * odds(logits) + offset).sigmoid(), logits[:, 1:].argmax(dim=1) + 1
+        seen = torch.tensor([bool(fault_of(a.question, a.context[slice(*a.answer)])) for a in asked])
+        qualities = (factor * odds(logits) + offset + _AT_SIGHT * seen).sigmoid()
+        faults = logits[:, 1:].argmax(dim=1) + 1
         return [Verdict(q, LABELS[f]) for q, f in zip(qualities.tolist(), faults.tolist(), strict=True)]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from spacy.lang.en.lex_attrs import like_num
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from qglight.text.words import key, stem
@@ -39,5 +40,6 @@ def contains_answer(question: str, answer: str) -> bool:
 
 
 def stems(text: str) -> frozenset[str]:
-    """The stems of its content words."""
-    return frozenset(map(stem, content_words(plain_words(text))))
+    """The stems of its content words and its numbers, many of which spaCy counts as stop words."""
+    words = plain_words(text)
+    return frozenset(map(stem, content_words(words).union(filter(like_num, words))))

@@ -3,7 +3,6 @@
 import re
 from itertools import pairwise
 
-from qglight.harvesting.candidates import Candidate
 from qglight.text.questions import contains_answer, content_words, plain_words, stems
 from qglight.text.words import stem
 
@@ -32,34 +31,20 @@ def fault_of(question: str, answer: str) -> str | None:
         return "the question contains its answer"
     if _POINTING.search(question) or _POINTING.search(answer):
         return "the question is about the document itself"
-    if not question.endswith("?") or _stutters(question) or not is_balanced(question):
+    if _stutters(question) or not is_balanced(question):
         return "the question is broken"
     points = _DEMONSTRATIVES & set(words) or re.search(r"\bsuch \b(?!as\b|that\b)", question)
-    if (
-        points
-        or _ONLY_DATED.fullmatch(question)
-        or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question)))
-    ):
+    unnamed = _ONLY_DATED.fullmatch(question) or _lacks_antecedent(plain_words(_EMPTY_IT.sub("", question)))
+    if points or unnamed:
         return "the question does not name its subject"
     return None
-
-
-def fault_in(candidate: Candidate) -> str | None:
-    """The same, and whether it has only the words of a list's lead-in, which every item answers."""
-    text, lead = candidate.passage.text, candidate.passage.lead
-    own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
-    shared = lead and not own & stems(candidate.question)
-    fault = fault_of(candidate.question, candidate.answer)
-    return fault or ("any item of the list would answer the question" if shared else None)
 
 
 def is_balanced(text: str) -> bool:
     """Whether its brackets and double quotation marks come in pairs. One after a figure means inches."""
     marks = text.count('"')
     paired = marks % 2 == 0 or marks == len(re.findall(r'\d"', text))
-    return paired and all(
-        text.count(opening) == text.count(closing) for opening, closing in ("()", "[]", "“”")
-    )
+    return paired and all(text.count(pair[0]) == text.count(pair[1]) for pair in ("()", "[]", "“”"))
 
 
 def _stutters(question: str) -> bool:
@@ -74,5 +59,6 @@ def _lacks_antecedent(words: list[str]) -> bool:
     first = next((at for at, word in enumerate(words) if word in _PRONOUNS), None)
     if first is None:
         return False
-    auxiliary = next((at for at, word in enumerate(words[:first]) if word in _AUXILIARIES), 0)
-    return not content_words(words[auxiliary + 1 : first])
+    words = [word for word in words[:first] if word not in ("later", "earlier")]
+    auxiliary = next((at for at, word in enumerate(words) if word in _AUXILIARIES), 0)
+    return not content_words(words[auxiliary + 1 :])
