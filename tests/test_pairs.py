@@ -88,6 +88,26 @@ def test_an_answer_keeps_its_bound(pairs):
     assert answers and all("up to ten" in answer for answer in answers if "ten" in answer)
 
 
+def test_a_figure_from_a_table_keeps_its_unit(pairs):
+    Path("a.md").write_text("| Town | Population (thousands) |\n|---|---|\n| Kelby | 8.5 |\n| Orsk | 31 |\n")
+    found = pairs("a.md")
+    assert found and all("(thousands)" in pair.question for pair in found)
+
+
+@pytest.mark.parametrize(
+    ("headings", "opening"),
+    [
+        ("# Roof repairs", "In the context of roof repairs, when"),
+        ("# Roof repairs\n\n## Summary", "In the context of roof repairs, when"),
+        ("# Invoices", "When"),
+        ("# Working days", "When"),
+    ],
+)
+def test_a_short_question_names_its_topic_unless_it_has_it_or_the_answer_does(pairs, headings, opening):
+    Path("a.md").write_text(f"{headings}\n\nInvoices must be paid within ten working days.\n")
+    assert [pair.question for pair in pairs("a.md")] == [f"{opening} must invoices be paid?"]
+
+
 def test_fragments_give_no_pair(pairs):
     assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
 

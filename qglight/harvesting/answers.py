@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from qglight.documents import Passage, sentence_spans
 from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of, with_a_verb
+from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of, with_a_verb, with_units
 from qglight.harvesting.spans import completed, ends_a_list, is_whole
 from qglight.harvesting.subjects import Subjects, with_subject
+from qglight.harvesting.topics import topic_of
 from qglight.models.selector import Selection, Selector, Sentence, sentences_in
 
 _A_SENTENCE, _MIN_WORDS = 2, 4
@@ -18,23 +20,25 @@ _REFERS = re.compile(r"(?:^See|^Refer to|, see)\b|\b[Ff]or (?:more|further) (?:i
 def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Candidate]:
     """Each passage's answers, in the text's order."""
     sentences = [list(sentences_in(p.text, sentence_spans(p.text), p.terms)) for p in passages]
-    titles = {title: None for passage in passages for title in _topics(passage)}
+    titles = {title: None for passage in passages for title in _titles(passage)}
     headings = {
         title: found for title in titles for found in list(sentences_in(title, [(0, len(title))]))[:1]
     }
     everything = [*headings.values(), *(sentence for group in sentences for sentence in group)]
     selections = iter(selector.select(everything, _A_SENTENCE))
-    topics = {title: _phrase(heading, next(selections)) for title, heading in headings.items()}
+    tagged = {title: _phrase(heading, next(selections)) for title, heading in headings.items()}
 
     candidates = list[Candidate]()
     for passage, group in zip(passages, sentences, strict=True):
-        subjects = Subjects(topics[title] for title in _topics(passage) if title in topics)
+        above = [tagged[title] for title in _titles(passage) if title in tagged]
+        subjects, topic = Subjects(above), topic_of(above)
         for sentence in group:
-            candidates += _answers(passage, sentence, next(selections), subjects)
+            found = _answers(passage, sentence, next(selections), subjects)
+            candidates += (replace(candidate, topic=topic) for candidate in found)
     return candidates
 
 
-def _topics(passage: Passage) -> list[str]:
+def _titles(passage: Passage) -> list[str]:
     """A title that is only the source's name says nothing of the subject."""
     titled = passage.title and passage.title not in passage.source
     return [*reversed(passage.headings), *[passage.title] * bool(titled)]
@@ -63,5 +67,6 @@ def _answers(
         alone = is_whole(passage.text, *span) and not ends_a_list(phrase, words)
         if said and wanted and alone and span[0] >= passage.lead:
             statement = with_subject(phrase, words, vague, full)
+            statement = with_units(statement) if passage.kind == "row" else statement
             whole = sentence.starts[0], sentence.ends[-1]
             yield Candidate(passage, span, whole, statement, answer, scores={"worth": worth})

@@ -16,6 +16,7 @@ class Candidate:
         span: The answer's start and end in the passage. `sentence` is alike.
         statement: The sentence with its subject named, and the answer as its gap.
         words: The answer's words.
+        topic: What its nearest telling heading says that it is about.
         scores: "worth" from the selector, "evidence" from how it was written, and "quality" from that and the judge.
         dropped: Why it is not kept.
     """
@@ -25,6 +26,7 @@ class Candidate:
     sentence: tuple[int, int]
     statement: Phrase
     words: Phrase
+    topic: str = ""
     question: str = ""
     scores: dict[str, float] = field(default_factory=dict)
     dropped: str | None = None

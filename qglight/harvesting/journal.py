@@ -12,6 +12,7 @@ from qglight.errors import InputError
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.choosing import Offer, choose, importance
 from qglight.harvesting.facts import Fact
+from qglight.harvesting.topics import placed
 from qglight.text.questions import plain_words
 
 _TABLES = {
@@ -19,12 +20,12 @@ _TABLES = {
     "passages": "id INTEGER PRIMARY KEY, source TEXT, line INTEGER, page INTEGER, title TEXT, section TEXT, "
     "context TEXT",
     "pairs": "id INTEGER PRIMARY KEY, passage INTEGER, answer TEXT, start INTEGER, question TEXT, score REAL, "
-    "quality REAL, words TEXT UNIQUE, anchor TEXT",
+    "quality REAL, words TEXT UNIQUE, anchor TEXT, bare TEXT",
     "dropped": "reason TEXT PRIMARY KEY, count INTEGER",
 }
 _PAIRS = """SELECT passage, source, line, context, answer, start, question, score, quality, page, title, section
     FROM pairs JOIN passages ON passage = passages.id"""
-_RIVALS = "SELECT question, answer FROM pairs WHERE anchor = ? ORDER BY id DESC LIMIT 50"
+_RIVALS = "SELECT bare, answer FROM pairs WHERE anchor = ? ORDER BY id DESC LIMIT 50"
 
 
 @dataclass(frozen=True)
@@ -113,16 +114,16 @@ class Journal:
             self._db.executemany("REPLACE INTO dropped VALUES (?, ?)", totals.items())
 
     def _add_if_new(self, passage: int | None, candidate: Candidate) -> bool:
-        question, answer = candidate.question, candidate.answer
-        fact = Fact.of(question, answer)
+        question, answer = placed(candidate), candidate.answer
+        fact = Fact.of(candidate.question, answer)
         rivals = (rival for word in fact.words for rival in self._db.execute(_RIVALS, [word]))
         if any(fact.repeats(Fact.of(*rival)) for rival in rivals):
             return False
         scores = round(importance(candidate), 4), round(candidate.scores["quality"], 4)
         words = " ".join(plain_words(question))
-        values = passage, answer, candidate.span[0], question, *scores, words, fact.anchor
-        added = self._db.execute("INSERT OR IGNORE INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-        return added.rowcount > 0
+        values = passage, answer, candidate.span[0], question, *scores, words, fact.anchor, candidate.question
+        insert = "INSERT OR IGNORE INTO pairs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return self._db.execute(insert, values).rowcount > 0
 
     def passages(self) -> Iterator[tuple[int, str, str, str]]:
         """Each passage's number, source, title and text."""

@@ -44,6 +44,7 @@ def _candidates(answer: Candidate, clause: Clause | None, written: list[Question
     ruled = list(turned(clause, answer.words, question_word(written[0].text) == "who")) if clause else []
     if answer.passage.kind == "definition":
         ruled = [as_a_term(question, answer.passage.terms) for question in ruled]
+        written = [Question(as_a_term(q.text, answer.passage.terms), q.score) for q in written]
     scores = {_wording(question.text): question.score for question in reversed(written)}
     found: dict[str, Candidate] = {}
     for text in (*ruled, *(question.text for question in written)):
@@ -58,6 +59,12 @@ def _fault(candidate: Candidate) -> str | None:
     question, text, lead = candidate.question, candidate.passage.text, candidate.passage.lead
     if not question.endswith("?"):
         return "the question is broken"
+    if (
+        candidate.passage.kind == "row"
+        and "(" in text_of(candidate.statement)
+        and "(" not in question + candidate.answer
+    ):
+        return "the question loses its column's unit"
     own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
     unowned = "any item of the list would answer the question" if lead and not own & stems(question) else None
     return fault_of(question, candidate.answer) or unowned
