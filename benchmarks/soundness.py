@@ -26,6 +26,7 @@ from qglight.harvesting.answers import choose_answers
 from qglight.harvesting.harvester import Wanted
 from qglight.harvesting.journal import open_journal
 from qglight.harvesting.questions import write_questions
+from qglight.harvesting.signs import shifted
 from qglight.io.files import read_json, read_lines, write_json, write_text
 from qglight.models.generator import open_model
 from qglight.models.judge import Judge
@@ -33,6 +34,7 @@ from qglight.models.selector import Selector
 from qglight.studies.tables import markdown
 
 _PAIRS, _BEST, _CANDIDATES, _RIVALS = 50, 20, 100, 60
+_SCORES = ("quality", "with signs")
 
 Item = dict[str, Any]
 
@@ -77,6 +79,7 @@ def _candidates(passages: list[qglight.Passage], rng: Random) -> Iterator[Item]:
             "question": c.question,
             "answer": c.answer,
             "quality": verdict.quality,
+            "with signs": shifted(verdict.quality, c.scores["evidence"]),
         }
 
 
@@ -94,15 +97,17 @@ def tally(work: Path) -> str:
             item["sample"],
             f"all, {item['sample'].rpartition(' ')[2]}" if "quality" in item else "rivals",
         }:
-            samples[name].append((labels[item["number"]], item.get("quality")))
+            samples[name].append((labels[item["number"]], item))
     rows = []
     for name, sample in sorted(samples.items(), key=lambda item: item[0].split()[::-1]):
-        given, qualities = zip(*sample, strict=True)
+        given, items = zip(*sample, strict=True)
         counts = [sum(mark in label for label in given) for mark in "S+CVWJ"]
         sound = torch.tensor(["S" in label for label in given])
-        area = f"{binary_auroc(torch.tensor(qualities), sound):.3f}" if "unfiltered" in name else ""
-        rows.append([name, str(len(sample)), *map(str, counts), area])
-    return markdown(["", "Pairs", "Sound", "Worth asking", "Clumsy", "Vague", "Wrong", "Junk", "AUC"], rows)
+        scores = [torch.tensor([item[key] for item in items]) for key in _SCORES if "unfiltered" in name]
+        areas = [f"{binary_auroc(score, sound):.3f}" for score in scores] or ["", ""]
+        rows.append([name, str(len(sample)), *map(str, counts), *areas])
+    heads = ["", "Pairs", "Sound", "Worth asking", "Clumsy", "Vague", "Wrong", "Junk"]
+    return markdown([*heads, *(f"AUC, {score}" for score in _SCORES)], rows)
 
 
 if __name__ == "__main__":
@@ -113,6 +118,7 @@ if __name__ == "__main__":
     parser.add_argument("folders", type=Path, nargs="*")
     parser.add_argument("--rival", type=Path, action="append", default=[])
     given = parser.parse_args()
-    print(tally(given.work)) if given.job == "tally" else draw(
-        given.work, given.seed, given.folders, given.rival
-    )
+    if given.job == "tally":
+        print(tally(given.work))
+    else:
+        draw(given.work, given.seed, given.folders, given.rival)

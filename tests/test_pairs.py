@@ -94,6 +94,14 @@ def test_a_figure_from_a_table_keeps_its_unit(pairs):
     assert found and all("(thousands)" in pair.question for pair in found)
 
 
+def test_a_grid_of_one_quantity_names_row_and_column_as_cases():
+    Path("a.md").write_text("| | Urban | Rural |\n|---|---|---|\n| Grade 2 | $40 | $35.50 |\n")
+    [row] = qglight.read_documents("a.md")
+    assert (
+        row.text == "The figure for Grade 2 under Urban is $40. The figure for Grade 2 under Rural is $35.50."
+    )
+
+
 @pytest.mark.parametrize(
     ("headings", "opening"),
     [

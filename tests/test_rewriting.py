@@ -137,6 +137,7 @@ def test_a_question_that_strays_from_its_sentence_is_doubted(question, strays):
         ("", ["The/DT Orn/NNP Dam/NNP is/VBZ old/JJ .", "The/DT dam/NN leaks/VBZ ."], "the Orn Dam"),
         ("Fuel/NN filter/NN", ["It/PRP clogs/VBZ ."], "Fuel filter"),
         ("Approach/NN", ["It/PRP is/VBZ vital/JJ to/TO rest/VB ."], ""),
+        ("Reviews/NNS", ["If/IN tenants/NNS leave/VBP , they/PRP pay/VBP ."], ""),
         ("Getting/VBG started/VBN", ["It/PRP clogs/VBZ ."], ""),
     ],
 )

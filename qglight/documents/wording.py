@@ -25,6 +25,10 @@ def row_text(cells: Sequence[tuple[str, str]], language: str) -> str:
         return _closed(f"{first.rstrip(':')}: {'; '.join(text for _, text in rest)}")
     if language != "en" or len(first.split()) > 8:
         return _closed("; ".join(f"{name}: {text}" if name else text for name, text in cells))
+    shapes = {re.sub(r"\d[\d,.]*", "0", text) for _, text in rest}
+    if not kind and len(rest) > 1 and len(shapes) == 1 and re.fullmatch(r"[$€£]0\w?|0 ?%", min(shapes)):
+        # One quantity throughout: the columns are cases, as the rows are, and name no property.
+        return " ".join(f"The figure for {first} under {name} is {text}." for name, text in rest)
     named = (
         kind[:1].isalpha() and kind.lower().split()[-1] not in _UNNAMED and kind.lower() not in first.lower()
     )

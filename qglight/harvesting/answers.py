@@ -57,8 +57,6 @@ def _answers(
     has_verb = any(token.tag in (*FINITE, "VB") for token in phrase)
     if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb or _REFERS.search(text_of(phrase)):
         return
-    if passage.kind == "row" and [token.tag for token in phrase[:3]] == ["DT", "JJ", "IN"]:
-        return  # its column's name is no noun, as in "The junior of Grade 2 is $40"
     for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
         words = completed(phrase, words)
         span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]

@@ -6,7 +6,7 @@ from itertools import chain
 
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.clauses import Clause, clause_of
-from qglight.harvesting.phrases import GAP, Phrase, find, text_of, without_asides
+from qglight.harvesting.phrases import GAP, Phrase, find, main_verb, text_of, without_asides
 from qglight.harvesting.rewriting import as_a_term, turned
 from qglight.harvesting.signs import faithfulness, origin
 from qglight.models.writer import Writer
@@ -57,7 +57,7 @@ def _candidates(answer: Candidate, clause: Clause | None, written: list[Question
 
 def _fault(candidate: Candidate) -> str | None:
     question, text, lead = candidate.question, candidate.passage.text, candidate.passage.lead
-    if not question.endswith("?"):
+    if not question.endswith("?") or _keeps_its_tense(question, candidate.statement):
         return "the question is broken"
     if (
         candidate.passage.kind == "row"
@@ -68,6 +68,14 @@ def _fault(candidate: Candidate) -> str | None:
     own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
     unowned = "any item of the list would answer the question" if lead and not own & stems(question) else None
     return fault_of(question, candidate.answer) or unowned
+
+
+def _keeps_its_tense(question: str, statement: Phrase) -> bool:
+    """As in "Why does ice floats?", where the main verb is copied although "does" has taken its ending."""
+    words, verb = plain_words(question), statement[main_verb(statement) :][:1]
+    if not verb or verb[0].tag != "VBZ" or verb[0].word in ("is", "has", "does"):
+        return False
+    return verb[0].word in words[2:] and not {"do", "does", "did"}.isdisjoint(words[:3])
 
 
 def _wording(question: str) -> str:

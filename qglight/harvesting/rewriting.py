@@ -33,7 +33,7 @@ _OPENINGS = {
 # After these, a preposition or "to" belongs to the verb, and says neither where nor why.
 _BOUND = re.compile(
     r"(?:depend|rel[yi]|base|focus|result|consist|specialis|involve|participat|look|aim|need|want|ha[sv]|tend|tr[yi]"
-    r"|used$|expect|trust|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
+    r"|used$|function|serv(?:e|es|ed)$|expect|trust|requir|allow|able|agree|ask|encourag|begin|continu|fail|seem|appear|likely|free)"
 )
 _NUMBER = r"(?i:(?:about|around|roughly|nearly|only|at least|at most|up to|more than|less than|over) )?"
 _DURATION = re.compile(rf"{_NUMBER}\S+(?: \S+){{0,2}} (?:{_TIME})")
@@ -100,6 +100,8 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
             before = before[: -len(loose)]
     if measure := _about_a_measure(subject, before, answer):
         return [measure]
+    if subject[:1] and subject[0].tag == "EX":
+        return []
     if not before or _is_embedded(before) or not (inverted := _inverted(subject, before)):
         return []
     if before[-1].tag in ("DT", "PRP$") and len(before) > 1:

@@ -11,9 +11,10 @@ from qglight.text.words import stem
 _ASKING = stems("called type kind term year date time long far percentage money mean happens known")
 # These two are set by judgement: the corpus has too few such questions.
 _ON_AN_AMOUNT = 0.8
-_TOO_OPEN = -0.8  # much of what a thing has or uses would answer the question
+_TOO_OPEN = -0.8  # many things answer "What does a cell have?", and "other" points at the text
 _OPEN_ENDED = re.compile(
-    r"What (?:do|does|did) (?:\S+ ){1,3}(?:have|use|do|need|require|provide|include|get)\?"
+    r"^What (?:do|does|did) (?:\S+ ){1,3}(?:have|use|do|need|require|provide|include|get)\?"
+    r"|(?<!each )\b(?:an)?other\b(?! name| term| word| than)"
 )
 _LIMITS = {"not", "t", "cannot", "never", "no", "only"}  # "t" is what is left of "n't"
 # A logistic regression beside the judge's log-odds, on the corpus's held-out candidates, gave these.
@@ -37,7 +38,7 @@ def faithfulness(question: str, statement: Phrase, clause: Phrase) -> float:
     repeats = any(count > max(has[word], 1) for word, count in asked.items())
     loses = _LIMITS.isdisjoint(plain_words(question)) and not _LIMITS.isdisjoint(plain_words(own))
     return (
-        bool(_OPEN_ENDED.fullmatch(question)) * _TOO_OPEN
+        bool(_OPEN_ENDED.search(question)) * _TOO_OPEN
         + adds * _ADDS_A_WORD
         + repeats * _REPEATS_A_WORD
         + loses * _LOSES_A_LIMIT

@@ -3,7 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from qglight.harvesting.phrases import GAP, NOUNS, Phrase, Token, find, has_gap, lowered, subject_of, text_of
+from qglight.harvesting.phrases import (
+    FINITE,
+    GAP,
+    NOUNS,
+    Phrase,
+    Token,
+    find,
+    has_gap,
+    lowered,
+    subject_of,
+    text_of,
+)
 from qglight.text.words import stem
 
 _POINTERS = ("this", "these", "that", "those", "such")
@@ -29,6 +40,8 @@ class Subjects:
         """Read the next sentence. Return its words that stand for something else, and that something."""
         subject = subject_of(sentence)
         full = self._full(subject) if subject and not _EMPTY_IT.search(text_of(sentence)) else []
+        if full and subject[0].word in ("it", "they") and _has_own_antecedent(sentence, subject[0]):
+            full = []
         self.subjects.append(full or subject)
         self.names += _names(sentence)
         if not full:
@@ -61,6 +74,12 @@ def with_subject(sentence: Phrase, answer: range, vague: range, full: Phrase) ->
         if phrase and (has_gap(phrase) or not set(vague) & set(answer)):
             places[span.start : span.stop] = [phrase] + [[]] * (len(span) - 1)
     return [token for place in places for token in place]
+
+
+def _has_own_antecedent(sentence: Phrase, pronoun: Token) -> bool:
+    """As in "Before a tenant leaves, they must…", where an opening clause may have the pronoun's noun."""
+    before = sentence[: find(sentence, lambda token: token is pronoun)]
+    return any(token.tag in FINITE for token in before)
 
 
 def _is_name(phrase: Phrase) -> bool:
