@@ -116,6 +116,11 @@ def test_a_short_question_names_its_topic_unless_it_has_it_or_the_answer_does(pa
     assert [pair.question for pair in pairs("a.md")] == [f"{opening} must invoices be paid?"]
 
 
+def test_a_temperature_is_no_year(pairs):
+    found = pairs(text="Stoneware is fired at 1250 degrees.", min_quality=0)
+    assert found and not [pair for pair in found if pair.question.startswith(("When", "Where"))]
+
+
 def test_fragments_give_no_pair(pairs):
     assert pairs(text="Orn Foundry\nBuilt in 1921\nStaff of 45\nOwner of the foundry", min_quality=0.5) == []
 

@@ -58,6 +58,7 @@ def questions(phrase, answer):
         ("Oil/VB hinges/NNS in/IN order/NN [ to/TO stop/VB rust/NN ] .", "Why should you oil hinges?"),
         ("[ Tiles/NNS ] shed/VBP rain/NN and/CC hold/VB heat/NN .", "What sheds rain and holds heat?"),
         ("Often/RB fuses/NNS carry/VBP [ a/DT rating/NN ] .", "What do fuses carry?"),
+        ("Pots/NNS are/VBP fired/VBN at/IN [ 1200/CD degrees/NNS ] .", "How many degrees are pots fired at?"),
         ("Oil/VB the/DT hinge/NN [ every/DT month/NN ] .", "How often should you oil the hinge?"),
         ("[ Kilns/NNS ] dry/VBP clay/NN ( slowly/RB ) .", "What dries clay?"),
         ("Owls/NNS have/VBP [ 14/CD ] vertebrae/NNS .", "How many vertebrae do owls have?"),

@@ -1,5 +1,6 @@
 """The second stage: several questions for each answer."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -17,6 +18,7 @@ from qglight.text.questions import plain_words, question_word, stems
 from qglight.text.rows import Row
 
 _A_SOURCE, _AN_ANSWER, _BATCH = 4, 3, 64
+_MEASURE = re.compile(r"[-−]?\d[\d.,]* ?(?:°\w?|%|degrees(?: [CF]\w*)?|per ?cent|volts|bar|psi|rpm)")
 
 
 def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[Candidate]]:
@@ -59,11 +61,10 @@ def _fault(candidate: Candidate) -> str | None:
     question, text, lead = candidate.question, candidate.passage.text, candidate.passage.lead
     if not question.endswith("?") or _keeps_its_tense(question, candidate.statement):
         return "the question is broken"
-    if (
-        candidate.passage.kind == "row"
-        and "(" in text_of(candidate.statement)
-        and "(" not in question + candidate.answer
-    ):
+    if question.startswith(("When", "Where")) and _MEASURE.fullmatch(candidate.answer):
+        return "the question is likely wrong"
+    has_unit = candidate.passage.kind == "row" and "(" in text_of(candidate.statement)
+    if has_unit and "(" not in question + candidate.answer:
         return "the question loses its column's unit"
     own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
     unowned = "any item of the list would answer the question" if lead and not own & stems(question) else None

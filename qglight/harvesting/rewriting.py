@@ -16,7 +16,8 @@ _REACH = 6  # words from the verb to an answer that "what" can stand for
 _BE = ("is", "are", "was", "were")
 _TIME = r"(?:second|minute|hour|day|week|month|year|decade|fortnight)s?|centur(?:y|ies)"
 _DATE = (
-    r"\b(?:1[0-9]|20)\d\ds?\b|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?\b|\b[ap]\.?m\b|\d:\d\d|\b(?:Jan|Febr)uary\b"
+    r"\b(?:1[0-9]|20)\d\ds?\b(?! ?[°%]| (?!and |or |to )[a-z])"  # a year, and not "1200 degrees"
+    r"|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?\b|\b[ap]\.?m\b|\d:\d\d|\b(?:Jan|Febr)uary\b"
     r"|\b(?:March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber|noon|midnight|spring|summer|autumn|winter)\b"
 )
 # The first pattern that the answer matches, with the preposition before it, gives the question's opening.
@@ -122,7 +123,8 @@ def _about_the_predicate(main: Phrase, verb: int, answer: Phrase, person: bool) 
     copula = before[-1].word in _BE
     bound = copula or any(_BOUND.match(token.word) for token in before[-(1 if opens else 3) :])
     opening = next((found for pattern, found in _OPENINGS.items() if re.match(pattern, adverbial)), None)
-    if bound and (opening == "where" or adverbial == "to VB"):
+    measured = any(token.tag == "CD" for token in answer[:2]) and answer[-1].tag != "NNP"
+    if ((bound or measured) and opening == "where") or (bound and adverbial == "to VB"):
         opening = None
     questions = [f"{opening} {text_of((inverted if opens else inverted[:-1]) + rest)}"] if opening else []
     if before[-1].word == "that":
