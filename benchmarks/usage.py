@@ -36,21 +36,18 @@ def main(squad: str) -> None:
     contexts = random.Random(0).sample(list(by_context), 2000)
     with tempfile.TemporaryDirectory() as folder:
         given, output = Path(folder, "in.jsonl"), Path(folder, "out.jsonl")
-        for command in ("generate", "harvest"):
-            for chosen in (contexts[:200], contexts):
-                rows = [row for context in chosen for row in by_context[context]]
-                asked = (
-                    {"context": r.context, "answer": r.answer, "answer_start": r.answer_start} for r in rows
-                )
-                write_jsonl(
-                    given, asked if command == "generate" else ({"text": context} for context in chosen)
-                )
-                source = f"--input={given}" if command == "generate" else given
-                run = measure("-m", "qglight", command, source, f"--output={output}")
-                written = len(read_lines(output))
-                label = f"{command}: {written:,} questions on {len(chosen):,} paragraphs"
-                rate = written / (run.seconds - start_up)
-                table.append([label, f"{run.seconds:.1f}", f"{rate:.0f}", f"{run.gigabytes:.2f}"])
+        for chosen in (contexts[:200], contexts):
+            rows = [row for context in chosen for row in by_context[context]]
+            write_jsonl(
+                given,
+                ({"context": r.context, "answer": r.answer, "answer_start": r.answer_start} for r in rows),
+            )
+            run = measure("-m", "qglight", "generate", f"--input={given}", f"--output={output}")
+            written = len(read_lines(output))
+            rate = written / (run.seconds - start_up)
+            table.append(
+                [f"generate, {written:,} rows", f"{run.seconds:.1f}", f"{rate:.0f}", f"{run.gigabytes:.2f}"]
+            )
     print(
         machine(),
         markdown(["", "Seconds", "Questions a second after start-up", "Peak GB"], table),

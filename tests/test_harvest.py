@@ -104,6 +104,14 @@ def test_a_count_is_met_and_a_shortfall_has_its_reason(cli):
     assert scores[0] == scores[1][-2:]
 
 
+def test_a_document_that_gives_no_pair_is_named(cli):
+    write("docs/a.txt", CONTEXTS[0])
+    write("docs/b.txt", "That said, there is more to it than that.")
+    assert (
+        "No pair was good enough, or new, in docs/b.txt\n" in cli("harvest", "docs", "--output=p.jsonl").err
+    )
+
+
 def test_bad_documents_are_named_and_the_rest_go_on(cli):
     for name, text in {"a.txt": CONTEXTS[0], "b.txt": " \n", "e.txt": CONTEXTS[1], "f.png": "PNG"}.items():
         write(f"docs/{name}", text)

@@ -22,10 +22,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     given = parser.parse_args(arguments)
 
-    from qglight.hardware import reuse_freed_memory
+    from qglight.hardware import keep_few_kernels, reuse_freed_memory
     from qglight.models.results import judge_file
 
     reuse_freed_memory()
+    keep_few_kernels()
     tally = judge_file(given.input, given.output, given.columns, given.device)
     log.info(f"{given.input}: {tally.describe()}")
     return 2 if tally.skipped else 0

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 MIN_QUALITY = 0.6
 
-_PASSAGES_A_CHUNK = 64
+_PASSAGES_A_CHUNK, _NAMED = 64, 10
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Harvester:
         Args:
             count: Give only so many pairs: the most important, from all over the documents.
             per_passage: Keep at most so many pairs a passage.
-            min_quality: Keep a pair only if the judge gives it at least this chance of being sound.
+            min_quality: Keep a pair only if it has at least this chance of being sound.
         """
         wanted, given = Wanted(count, per_passage, min_quality), [texts] if isinstance(texts, str) else texts
         from_texts = (item for n, text in enumerate(given, 1) for item in read_text(text, f"text {n}"))
@@ -140,6 +140,9 @@ def account(journal: Journal, reading: Reading, wanted: Wanted) -> str:
     lines = [f"{_so_many(journal.passage_count, 'passage')} gave {_so_many(journal.pair_count, 'pair')}"]
     lines += [f"  {count:,} dropped: {reason}" for reason, count in journal.dropped.items()]
     lines += [f"  {count:,} left out: {kind}" for kind, count in reading.left_out.most_common()]
+    if journal.pair_count and (barren := journal.barren):
+        more = f" and {len(barren) - _NAMED:,} more" * (len(barren) > _NAMED)
+        lines.append(f"No pair was good enough, or new, in {', '.join(barren[:_NAMED])}{more}")
     if journal.pair_count < (wanted.count or 1):
         doubtful = any("is likely" in reason for reason in journal.dropped)
         advice = f" that are likely sound. A --min-quality below {wanted.min_quality:g} gives more" * doubtful

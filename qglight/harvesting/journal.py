@@ -36,7 +36,7 @@ class Pair:
         source: The file, with "#" and the record's id or number if it is JSON lines.
         line: The line on which the context starts, in the formats that have lines. `page` is alike.
         score: From 0 to 1: how much the pair is worth, relative to others. It is no probability.
-        quality: The judge's chance that the question is sound.
+        quality: The chance that the question is sound.
         section: The headings above the context, joined by " > ".
     """
 
@@ -89,6 +89,12 @@ class Journal:
     @property
     def dropped(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT reason, count FROM dropped ORDER BY count DESC, reason"))
+
+    @property
+    def barren(self) -> list[str]:
+        """The sources that had passages, and gave no pair."""
+        joined = "SELECT source FROM passages LEFT JOIN pairs ON passage = passages.id"
+        return [name for (name,) in self._db.execute(f"{joined} GROUP BY source HAVING count(passage) = 0")]
 
     def add(self, done: Iterable[tuple[Passage, Sequence[Candidate]]], most: int | None) -> None:
         """Record passages with up to `most` of their best pairs each: all of them or, if interrupted, none."""

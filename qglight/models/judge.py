@@ -26,7 +26,7 @@ LABELS = ("sound", "clumsy", "vague", "wrong")
 
 _WORDS_BEFORE, _QUESTION_WORDS, _SOURCE_WORDS = 10, 60, 90
 _NEARBY = 3000  # characters on each side of the sentence in which a question's words are looked for
-_BATCH = 32
+_BATCH = 12
 _AT_SIGHT = -1.5  # log-odds: a fault that `fault_of` sees leaves few of the corpus's candidates sound
 
 assert _QUESTION_WORDS + _SOURCE_WORDS + 3 <= MAX_WORDS

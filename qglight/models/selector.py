@@ -20,7 +20,7 @@ MAX_WIDTH = 24
 # The Penn Treebank's tags, as far as rewriting a sentence needs them. The first stands for any other.
 TAGS = "X CC CD DT EX IN JJ MD NN NNP NNS PRP PRP$ RB RP TO VB VBD VBG VBN VBP VBZ WDT WP WRB".split()
 
-_MAX_WORDS, _SPAN_SIZE, _BATCH = 100, 96, 32
+_MAX_WORDS, _SPAN_SIZE, _BATCH = 100, 96, 12
 
 
 class Sentence(NamedTuple):
