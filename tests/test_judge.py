@@ -60,6 +60,13 @@ def test_the_command_writes_the_same_rows_in_order_and_a_bad_one_keeps_its_place
     assert "would overwrite" in cli("judge", "--input=in.jsonl", "--output=in.jsonl", status=2).err
 
 
+def test_the_flag_that_a_missing_column_names_works(cli):
+    write_jsonl("in.jsonl", [{"context": TEXT, "answer": "1911", "asked": GOOD["question"]}])
+    assert "--data.columns" in cli("judge", "--input=in.jsonl", status=2).err
+    judged = json.loads(cli("judge", "--input=in.jsonl", "--data.columns={question: asked}").out)
+    assert judged["quality"] == pytest.approx(quality(), abs=2e-4)
+
+
 def test_a_harvests_output_can_be_judged_again(cli):
     Path("a.md").write_text(f"# Dams\n\n## Orn\n\n{TEXT}")
     cli("harvest", "a.md", "--output=p.jsonl")

@@ -81,6 +81,13 @@ def test_the_frozen_description_is_of_the_first_shipped_model():
     assert len(core.codec.vocabulary.words) > 20_000 and core.settings.words.vectors == "en_core_web_lg"
 
 
+def test_a_run_resumes_after_spacy_is_upgraded(cli, copy, monkeypatch):
+    monkeypatch.setattr("spacy.about.__version__", "3.9.0")
+    run = Run(copy("finished"))
+    cli("fit", "--run=finished", "--resume", "--trainer.max_epochs=7")
+    assert run.facts["epochs"] == 7
+
+
 def test_a_finished_run_goes_on_and_its_old_scores_are_then_refused(cli, copy, monkeypatch):
     run = Run(copy("finished"))
     cli("fit", "--run=finished", "--resume")

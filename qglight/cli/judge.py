@@ -18,7 +18,9 @@ def main(arguments: list[str]) -> int:
         help="rows with context, answer and question: a file or a hub set",
     )
     parser.add_argument("--output", type=Path, metavar="FILE", help=".jsonl (default: standard output)")
-    parser.add_argument("--columns", type=column_names, default={}, help="as in '{question: prediction}'")
+    parser.add_argument(
+        "--columns", "--data.columns", type=column_names, default={}, help="as in '{question: prediction}'"
+    )
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     given = parser.parse_args(arguments)
 

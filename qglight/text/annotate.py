@@ -65,11 +65,10 @@ class Annotator:
         with tagger(source.pipeline).borrow() as nlp:
             self._version = f"{nlp.meta['name']} {nlp.meta['version']}"
 
-    @property
-    def signature(self) -> str:
+    def signature(self, spacy_version: str | None = None) -> str:
         """Everything but the rows that decides the examples. Run folders store a hash of this very text."""
         window = repr(self.source).replace("Window", "Source", 1)
-        return f"{VERSION} {window} {self._version} {spacy.about.__version__}"
+        return f"{VERSION} {window} {self._version} {spacy_version or spacy.about.__version__}"
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Example]:
         """One example a row, in order. Consecutive rows with one context share its annotation."""

@@ -168,8 +168,9 @@ class FitCLI(LightningCLI):
         data.setup("fit")
         fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
         if resumed:
+            began = resumed.facts["data"]
             require(
-                resumed.facts["data"] == fingerprints,
+                began.keys() == fingerprints.keys() and all(data.examples[n].had(began[n]) for n in began),
                 f"the rows or their features have changed since {resumed.folder} began. "
                 f"Restore them, or start a new run from its model with --init {resumed.folder}",
             )

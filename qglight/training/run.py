@@ -58,7 +58,7 @@ class Run:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other fits out. The system drops the lock when a process dies, so none is ever stale."""
-        lock = FileLock(self.folder / ".lock", blocking=False)
+        lock = FileLock(self.folder / ".lock", timeout=0)
         try:
             lock.acquire()
         except Timeout as error:

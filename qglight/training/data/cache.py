@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from datasets import Dataset, Features, List, Value
 from datasets.arrow_writer import ArrowWriter
@@ -13,13 +12,16 @@ from filelock import FileLock
 
 from qglight.io.files import atomic
 from qglight.progress import progress
-from qglight.text.annotate import Annotator, Window
+from qglight.text.annotate import Annotator
 from qglight.text.example import Example
 from qglight.text.rows import Row
 
 _TYPES = {str: Value("string"), int: Value("int32")}
 _TYPES |= {list[kind]: List(value) for kind, value in _TYPES.items()}  # type: ignore[valid-type]
 _FEATURES = Features({field.name: _TYPES[field.type] for field in fields(Example)})  # type: ignore[index]
+_SPACY_VERSIONS = [
+    f"3.8.{patch}" for patch in range(40)
+]  # a run folder has only a hash of the one that it used
 
 
 class Examples:
@@ -28,9 +30,19 @@ class Examples:
     `columns` holds the extra columns that heads asked for, with a value for each example.
     """
 
-    def __init__(self, path: Path, source: Window, columns: dict[str, list[Any]]) -> None:
-        self.dataset, self.source, self.columns = Dataset.from_file(str(path)), source, columns
-        self.fingerprint = digest([], path.stem + repr(columns)) if columns else path.stem
+    def __init__(self, path: Path, rows: Sequence[Row], annotator: Annotator) -> None:
+        self.dataset, self.source = Dataset.from_file(str(path)), annotator.source
+        self.columns = {name: [row.extra[name] for row in rows] for name in rows[0].extra}
+        self.fingerprint = self._with_columns(path.stem)
+        self._rows, self._signatures = rows, list(map(annotator.signature, _SPACY_VERSIONS))
+
+    def had(self, fingerprint: str) -> bool:
+        """Whether it is theirs, or was before spaCy was upgraded, which must not end a run."""
+        earlier = (self._with_columns(digest(self._rows, signature)) for signature in self._signatures)
+        return fingerprint == self.fingerprint or fingerprint in earlier
+
+    def _with_columns(self, key: str) -> str:
+        return digest([], key + repr(self.columns)) if self.columns else key
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -59,14 +71,12 @@ def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, lab
 
     The key is ours because the one `datasets` derives sees neither a changed file nor a changed function.
     """
-    path = folder / f"{digest(rows, annotator.signature)}.arrow"
+    path = folder / f"{digest(rows, annotator.signature())}.arrow"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
         if not path.exists():
             _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
-    return Examples(
-        path, annotator.source, {name: [row.extra[name] for row in rows] for name in rows[0].extra}
-    )
+    return Examples(path, rows, annotator)
 
 
 def _write(examples: Iterable[Example], path: Path) -> None:
