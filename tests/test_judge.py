@@ -172,6 +172,20 @@ def test_a_judge_learns_to_match_and_to_find_answers_and_survives_its_folder():
         Selector.load(Path("judge"))
 
 
+def test_tuning_ends_between_the_old_weights_and_the_new_and_replaces_the_folder(monkeypatch):
+    def teach(judge, lessons, *_):
+        assert {lesson.labels[0] for lesson in lessons} >= {0, 3}
+        judge.flaw.bias.data += 1
+
+    judge = tiny(Judge)
+    judge.save(Path("judge"))
+    monkeypatch.setattr(judge_training, "teach", teach)
+    before = judge.flaw.bias.item()
+    judge_training.tune(judge, read_corpus(ROOT / "corpus")[:3], Random(0))
+    judge.save(Path("judge"))
+    assert Judge.load(Path("judge")).flaw.bias.item() == pytest.approx(before + 0.85)
+
+
 def test_a_spoilt_question_is_never_the_sound_one():
     sound = [asked for entry in read_corpus(ROOT / "corpus")[::8] for asked in entry.written]
     lessons = list(from_sound(sound, 1, Random(0)))
