@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from qglight import InputError
+from qglight.cores.layers import run_rnn
 from qglight.hardware import choose_device
 from qglight.search import top
 
@@ -83,6 +84,20 @@ def test_where_autocast_may_choose_fp16_no_rnn_runs_under_it(model, monkeypatch)
         assert all(model.core.write(model.core.batch(EXAMPLES[:3]), SEARCH))
     loss.backward()
     assert seen == {(False, torch.float32)} and all(p.grad.isfinite().all() for p in model.parameters())
+
+
+def test_cuda_is_where_autocast_may_choose_fp16():
+    class OnCuda(torch.Tensor):
+        device = torch.device("cuda")
+
+    rnn, seen = torch.nn.GRU(2, 2), []
+    rnn.register_forward_pre_hook(lambda *_: seen.append(torch.is_autocast_enabled("cuda")))
+    torch.set_autocast_enabled("cuda", True)  # `torch.autocast` turns itself off without a GPU
+    try:
+        run_rnn(rnn, torch.zeros(1, 1, 2).as_subclass(OnCuda), torch.zeros(1, 1, 2))
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert seen == [False]
 
 
 @pytest.mark.parametrize("name", ["meta", "hpu", "cuda:99", "abacus"])

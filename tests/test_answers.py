@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 
 import pytest
 
@@ -74,4 +75,6 @@ def test_a_run_of_overlapping_matches_is_not_compared_again_for_each():
 
 @pytest.mark.parametrize("offset", [None, 7])
 def test_a_long_near_miss_at_every_place(offset):
+    started = time.thread_time()  # not the clock, which a busy machine would stretch
     assert locate("a " * 400_000, "a " * 2000 + "b", offset) is None
+    assert time.thread_time() - started < 3
