@@ -1,12 +1,14 @@
 """Threads get the results of serial calls. Every input here is model-written."""
 
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import ROOT, invented
+from helpers import ROOT, invented, sample_examples
 
 import qglight
+from qglight.models.generator import open_model
 from qglight.text import pipelines
 
 ROWS = [row | {"context": f"{row['context']} Its log says </s> and <pad>."} for row in invented(12)]
@@ -35,6 +37,35 @@ def test_four_threads_with_one_model_or_one_each(name, shared):
             list(pool.map(lambda rows: ask(model if shared else qglight.load(name), rows), shares)) == serial
         )
     assert ask(model, shares[0]) == serial[0]
+
+
+def test_a_tokeniser_serves_one_thread_at_a_time(monkeypatch):
+    """It keeps a call's options as its own state. The race is too narrow to meet unless calls are slowed."""
+    codec, example = open_model(PRETRAINED, "cpu").core.codec, sample_examples()[0]
+    inside, crowds = [], []
+
+    def slowed(real):
+        def call(*args, **options):
+            inside.append(real)
+            time.sleep(0.01)
+            crowds.append(len(inside))
+            try:
+                return real(*args, **options)
+            finally:
+                inside.pop()
+
+        return call
+
+    for name in ("__call__", "decode"):
+        monkeypatch.setattr(type(codec.tokenizer), name, slowed(getattr(type(codec.tokenizer), name)))
+    jobs = [
+        lambda: codec.encode([example]),
+        lambda: codec.lengths(example),
+        lambda: codec.decode([5], example),
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda job: job(), jobs * 4))
+    assert set(crowds) == {1}
 
 
 def test_harvesting_beside_asking_while_the_pipeline_is_replaced(monkeypatch):
