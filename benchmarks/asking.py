@@ -7,38 +7,49 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 
+import torch
+
 import qglight
 from qglight.hardware import reuse_freed_memory
 from qglight.io.model_hub import from_pretrained
 from qglight.io.reader import read_rows
 from qglight.metrics.scoring import score
+from qglight.models.folder import describe_model
+from qglight.models.runtimes import Runtime
+from qglight.search import Decoding
 from qglight.text.annotate import Annotator, Window
+from qglight.text.example import Example
 from qglight.text.rows import Row
 
 Writer = Callable[[list[Row]], list[str]]
 
 _BATCH = 32
-_UNTUNED = "untuned:"
-_PROMPT = 'Generate a question whose answer is "{0.answer}".\n\n{0.sentence}'
-_SEARCH = {"num_beams": 4, "length_penalty": 1.2, "max_new_tokens": 40, "no_repeat_ngram_size": 3}
 
 
-def trained(folder: str) -> Writer:
-    generator = qglight.load(folder, device="cpu")
+def ours(folder: str, runtime: Runtime | None) -> Writer:
+    generator = qglight.load(folder, device="cpu", runtime=runtime)
     return lambda rows: [result.questions[0].text for result in generator.generate(map(asdict, rows))]
 
 
-def untuned(name: str) -> Writer:
-    """Plain `transformers` and an instruction, since a checkpoint has never seen the core's answer marker."""
-    tokenizer, model = (from_pretrained(kind, name) for kind in ("AutoTokenizer", "AutoModelForSeq2SeqLM"))
-    annotator = Annotator(Window())
+def plain(folder: str) -> Writer:
+    """As the library's own users would run it, with the same input and search, and rows batched by length."""
+    tokenizer = from_pretrained("AutoTokenizer", folder)
+    model = from_pretrained("AutoModelForSeq2SeqLM", folder, dtype=torch.float32)
+    saved = describe_model(folder)[1]
+    annotator, search = Annotator(Window(**saved["source"])), Decoding(**saved["decoding"])
+    options = {"num_beams": search.beam, "length_penalty": search.length_penalty, "no_repeat_ngram_size": 3}
+
+    def prompt(e: Example) -> str:
+        marked = f"{e.text[: e.answer_start]}<hl> {e.answer} <hl> {e.text[e.answer_end :]}"
+        return saved["core"]["prefix"] + f"{e.title} | " * bool(e.title) + marked
 
     def write(rows: list[Row]) -> list[str]:
-        prompts = list(map(_PROMPT.format, annotator.examples(rows)))
+        prompts = list(map(prompt, annotator.examples(rows)))
         by_length, written = sorted(prompts, key=len), []
         for start in range(0, len(prompts), _BATCH):
             batch = tokenizer(by_length[start : start + _BATCH], padding=True, return_tensors="pt")
-            written += tokenizer.batch_decode(model.generate(**batch, **_SEARCH), skip_special_tokens=True)
+            found = model.generate(**batch, **options, max_new_tokens=search.max_length)
+            written += tokenizer.batch_decode(found, skip_special_tokens=True)
         questions = dict(zip(by_length, written, strict=True))
         return [questions[prompt] for prompt in prompts]
 
@@ -50,7 +61,10 @@ def main(file: str, count: str, model: str) -> None:
     rows = [row for row in read_rows(file, questions=True) if isinstance(row, Row)]
     chosen = random.Random(0).sample(range(len(rows)), min(len(rows), int(count)))
     rows = [rows[index] for index in sorted(chosen)]
-    write = untuned(model.removeprefix(_UNTUNED)) if model.startswith(_UNTUNED) else trained(model)
+    way, _, folder = model.partition(":")
+    write = (
+        plain(folder) if way == "plain" else ours(folder, "torch") if way == "torch" else ours(model, None)
+    )
     start = time.perf_counter()
     questions = write(rows)
     rate = len(rows) / (time.perf_counter() - start)

@@ -1,6 +1,8 @@
 """Quality, speed and memory of several models, each in its own process, on a seeded sample of a file's rows.
 
-python -m benchmarks.cores FILE ROWS qglight:squad runs/t5 untuned:google/flan-t5-base
+python -m benchmarks.cores FILE ROWS qglight:squad qglight:t5 torch:qglight:t5 plain:merged
+
+`torch:` sets that runtime, and `plain:` runs a folder from `export --merge` in `transformers` alone.
 """
 
 import json

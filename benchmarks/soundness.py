@@ -28,8 +28,8 @@ from qglight.harvesting.journal import open_journal
 from qglight.harvesting.questions import write_questions
 from qglight.harvesting.signs import shifted
 from qglight.io.files import read_json, read_lines, write_json, write_text
-from qglight.models.generator import open_model
 from qglight.models.judge import Judge
+from qglight.models.runtimes import open_model
 from qglight.models.selector import Selector
 from qglight.studies.tables import markdown
 
@@ -62,7 +62,10 @@ def draw(work: Path, seed: int, folders: Sequence[Path], rivals: Sequence[Path])
         items += [
             json.loads(line) | {"sample": rival.stem} for line in rng.sample(read_lines(rival), _RIVALS)
         ]
+    write_sheet(work, items, rng)
 
+
+def write_sheet(work: Path, items: list[Item], rng: Random) -> None:
     shown = list({_shown(item): None for item in items})
     rng.shuffle(shown)
     write_text(work / "sheet.txt", "".join(f"#{number}\n{text}\n\n" for number, text in enumerate(shown, 1)))
@@ -93,10 +96,10 @@ def tally(work: Path) -> str:
     found = re.findall(r"^#?(\d+) ([SCVWJ]\+?)", "\n".join(read_lines(work / "labels.txt")), re.MULTILINE)
     labels, samples = {int(number): label for number, label in found}, defaultdict(list)
     for item in read_json(work / "key.json"):
-        for name in {
+        for name in [
             item["sample"],
-            f"all, {item['sample'].rpartition(' ')[2]}" if "quality" in item else "rivals",
-        }:
+            *[f"all, {item['sample'].rpartition(' ')[2]}"] * (", " in item["sample"]),
+        ]:
             samples[name].append((labels[item["number"]], item))
     rows = []
     for name, sample in sorted(samples.items(), key=lambda item: item[0].split()[::-1]):

@@ -114,7 +114,12 @@ def test_a_folder_cannot_bring_code(tiny_bart):
 @pytest.mark.parametrize("config", ["squad-t5.yaml", "squad-t5-gpu.yaml"])
 def test_fit_test_and_generate(cli, tiny_bart, config):
     shutil.copytree(tiny_bart, "base")
-    flags = ["--model.core.name=base", "--data.train=qglight:sample", "--model.decoding.max_length=4"]
+    flags = [
+        "--model.core.name=base",
+        "--model.core.rank=null",
+        "--data.train=qglight:sample",
+        "--model.decoding.max_length=4",
+    ]
     flags += ["--config=studies/published-heads.yaml", "--trainer.max_epochs=1", "--run=run"]
     assert "position (AnswerPosition" in cli("fit", "--config", config, *flags).err
     shutil.rmtree("base")

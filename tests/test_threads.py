@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, invented, sample_examples
 
 import qglight
-from qglight.models.generator import open_model
+from qglight.models.runtimes import open_model
 from qglight.text import pipelines
 
 ROWS = [row | {"context": f"{row['context']} Its log says </s> and <pad>."} for row in invented(12)]

@@ -12,13 +12,18 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "output", type=Path, metavar="DIR", help="a new folder, for the model in 16-bit weights"
     )
+    parser.add_argument("--merge", action="store_true", help="fold an adapter into its base, to stand alone")
     add_search_options(parser)
     given = parser.parse_args(arguments)
     if given.output.exists():
         parser.error(f"{given.output} exists: name a new folder")
 
+    from qglight.cores.pretrained.core import Pretrained
     from qglight.models.folder import save_model
-    from qglight.models.generator import open_model
+    from qglight.models.runtimes import open_model
 
-    save_model(open_model(given.model, "cpu", **search_changes(given)), given.output, half=True)
+    model = open_model(given.model, "cpu", **search_changes(given))
+    if given.merge and isinstance(model.core, Pretrained):
+        model.core.merge()
+    save_model(model, given.output, half=True)
     print(f"{given.output}: {sum(file.stat().st_size for file in given.output.iterdir()) / 1e6:.1f} MB")

@@ -24,6 +24,22 @@ def add_rerank_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_writer_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        metavar="DIR",
+        help="a model or run folder, or qglight:t5 (default: the shipped English model)",
+    )
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    add_runtime_option(parser)
+
+
+def add_runtime_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--runtime", choices=("int8", "torch"), help="of a pretrained model (default: int8 on a CPU)"
+    )
+
+
 def search_changes(given: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(given, name) for name in ("beam", "length_penalty", "bf16")}
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from qglight.cli import Parser
 from qglight.cli.options import (
     add_rerank_option,
+    add_runtime_option,
     add_search_options,
     add_verify_options,
     column_names,
@@ -20,9 +21,7 @@ def main(arguments: list[str]) -> None:
     which.add_argument(
         "--run", type=Path, metavar="DIR", help="a run folder (default: the latest under runs/)"
     )
-    which.add_argument(
-        "--model", metavar="DIR", help="a model folder, or qglight:squad for the shipped model"
-    )
+    which.add_argument("--model", metavar="DIR", help="a model folder, qglight:squad or qglight:t5")
     parser.add_argument(
         "--data.test", dest="rows", metavar="FILE", help="a file or hub set (default: the run's)"
     )
@@ -35,6 +34,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
     add_search_options(parser)
     add_rerank_option(parser)
+    add_runtime_option(parser)
     add_verify_options(parser, "also count how often a QA model recovers the answer")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> None:
 
     reuse_freed_memory()
     subject = given.model or (Run.open(given.run) if given.run else Run.latest())
-    named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator", "rerank")
+    named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator", "rerank", "runtime")
     options = {name: getattr(given, name) for name in named}
     setting = Setting(**options, search=search_changes(given), verifier=verifier_name(given))
     if results := evaluate(subject, setting):

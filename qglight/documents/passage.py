@@ -30,6 +30,16 @@ class Passage:
     kind: Literal["paragraph", "item", "row", "definition"] = "paragraph"
     lead: int = 0
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """The title and the headings. A title that is only the source's name says nothing of the subject."""
+        return self.headings if self.title in self.source else (self.title, *self.headings)
+
+    @property
+    def heading(self) -> str:
+        """The outermost of the `titles` and the two nearest, as one line."""
+        return ": ".join(dict.fromkeys([*self.titles[:1], *self.titles[-2:]]))
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -1,25 +1,74 @@
-"""Loading from `transformers`, which is an extra."""
+"""Fetching pretrained models, and loading them with `transformers`, which is an extra."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
-from qglight.errors import InputError
+from qglight.errors import InputError, require
 
+log = logging.getLogger(__name__)
+
+INSTALL = "pip install transformers peft ctranslate2"
+
+_FILES = ["*.json", "*.txt", "*.model", "*.spm", "model*.safetensors"]
 _MAKING = RLock()
+
+
+class Base(NamedTuple):
+    """A pretrained model: a hub id and a commit, or a folder and None."""
+
+    name: str
+    revision: str | None = None
+
+    def fetch(self) -> tuple["Base", Path]:
+        """Its folder, and a name for those very files that holds when the hub's branch or the working folder moves."""
+        if Path(self.name).is_dir():
+            return Base(str(Path(self.name).resolve())), Path(self.name)
+        require(not Path(self.name).is_absolute(), f"its base model, the folder {self.name}, is gone")
+        folder = self._at_hand() or self._download()
+        return Base(self.name, folder.name), folder
+
+    def _at_hand(self) -> Path | None:
+        with suppress(OSError, ValueError):
+            folder = Path(self._snapshot(local_files_only=True))
+            return folder if any(folder.glob("model*.safetensors")) else None
+        return None
+
+    def _download(self) -> Path:
+        try:
+            size = sum(file.file_size for file in self._snapshot(dry_run=True) if file.will_download)
+            log.info(f"Downloading {self.name} ({size / 1e6:,.0f} MB). After that it needs no network.")
+            return Path(self._snapshot())
+        except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
+            revision = f" --revision {self.revision}" if self.revision else ""
+            raise InputError(
+                f"it needs {self.name} from the Hugging Face hub, once, and that failed ({_cause(error)[:100]}).\n"
+                f"Connect and try again, or bring the cache of a machine that ran: hf download {self.name}{revision}"
+            ) from error
+
+    def _snapshot(self, **options: Any) -> Any:
+        from huggingface_hub import snapshot_download
+
+        options |= {"allow_patterns": _FILES, "ignore_patterns": "*/*"}
+        return snapshot_download(self.name, revision=self.revision, **options)
+
+
+def require_package(package: str, user: str | Path) -> Any:
+    try:
+        return import_module(package)
+    except ImportError as error:
+        raise InputError(f"{user} needs {package}: {INSTALL}") from error
 
 
 @contextmanager
 def using_transformers(name: str | Path) -> Iterator[Any]:
     """The library, for one thread at a time: while it makes a model, it patches its own classes and torch."""
     with _MAKING:
-        try:
-            import transformers
-        except ImportError as error:
-            raise InputError(f"{name} needs another package: pip install transformers") from error
+        transformers = require_package("transformers", name)
         transformers.logging.disable_progress_bar()
         logger = logging.getLogger("transformers.modeling_utils")
         logger.addFilter(_is_news)
@@ -35,12 +84,15 @@ def from_pretrained(kind: str, name: str | Path, **options: Any) -> Any:
         try:
             return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
         except (OSError, ValueError, ImportError) as error:
-            cause = str(error).strip().partition("\n")[0][:300]
             raise InputError(
-                f"cannot load {name}: {cause}\nGive a hub id that can be reached, or a folder."
+                f"cannot load {name}: {_cause(error)}\nGive a hub id that can be reached, or a folder."
             ) from error
 
 
 def _is_news(record: logging.LogRecord) -> bool:
     """Every Flan-T5 draws a warning that its output layer stays untied, as it should and as its config says."""
     return "so we will NOT tie them" not in record.getMessage()
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:300]

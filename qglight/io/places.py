@@ -3,7 +3,12 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
+
+
+def quiz_folder() -> Path:
+    """On Linux, qglight/quizzes in $XDG_DATA_HOME or ~/.local/share."""
+    return user_data_path("qglight", appauthor=False) / "quizzes"
 
 
 def cache_folder() -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 
 from qglight.cores.base import Blueprint, Core
@@ -20,8 +21,9 @@ from qglight.settings import arguments_of, from_json, instantiate, to_json
 from qglight.text.annotate import Window
 from qglight.text.example import Example, Question
 
-FORMAT = 1
+FORMAT = 2  # format 1 differs only in what it cannot hold: adapters, and a window with the title
 SHIPPED = "qglight:squad"
+BUNDLED = {SHIPPED: ASSETS / "squad", "qglight:t5": ASSETS / "t5"}
 
 _FOREIGN = "is not a qglight model folder or run folder"
 _DAMAGE = (SafetensorError, OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)
@@ -34,6 +36,10 @@ class SavedModel:
     core: Core
     source: Window
     decoding: Decoding
+
+    @property
+    def device(self) -> torch.device:
+        return self.core.device
 
     def write(self, examples: Sequence[Example], count: int, batch_size: int) -> list[list[Question]]:
         """Each example's questions. Examples of like length share a batch."""
@@ -51,7 +57,7 @@ class Saved(Blueprint):
     """Start from a saved model, with its vocabulary and weights.
 
     Args:
-        folder: A model folder or a run folder. By default, the model that ships with qglight.
+        folder: A model folder, a run folder, "qglight:squad" or "qglight:t5".
     """
 
     folder: str = SHIPPED
@@ -112,8 +118,9 @@ def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
 
 
 def _locate(name: str | Path) -> Path:
-    folder = ASSETS / "squad" if name == SHIPPED else Path(name).expanduser()
-    require(folder.exists(), f"no such model folder: {folder}")
+    folder = BUNDLED.get(str(name)) or Path(name).expanduser()
+    choices = f". qglight's own are {' and '.join(BUNDLED)}" * str(name).startswith("qglight:")
+    require(folder.exists(), f"no such model folder: {folder}{choices}")
     if (folder / "run.json").is_file():
         require(
             (folder / "model").is_dir(),

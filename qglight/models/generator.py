@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qglight.errors import InputError, require
-from qglight.hardware import choose_device
 from qglight.io.reader import rows_from
-from qglight.models.folder import SHIPPED, SavedModel, load_model
 from qglight.models.reranking import Discreet, reranked
+from qglight.models.runtimes import Runtime, open_writer
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
 from qglight.text.example import Question
@@ -42,15 +41,20 @@ class QuestionGenerator:
         self._model, self._batch_size = model, batch_size
         self._annotator = Annotator(model.source)
 
-    def ask(self, context: str, answer: str, answer_start: int | None = None) -> str:
-        """The best question. `answer_start`, in characters, says which occurrence of the answer is meant."""
-        return self.questions(context, answer, answer_start, count=1)[0].text
+    def ask(self, context: str, answer: str, answer_start: int | None = None, *, title: str = "") -> str:
+        """The best question. `answer_start`, in characters, says which occurrence of the answer is meant.
+
+        `title` says what the text is about, for a model that reads it, as qglight:t5 does.
+        """
+        return self.questions(context, answer, answer_start, count=1, title=title)[0].text
 
     def questions(
-        self, context: str, answer: str, answer_start: int | None = None, *, count: int = 3
+        self, context: str, answer: str, answer_start: int | None = None, *, count: int = 3, title: str = ""
     ) -> list[Question]:
         """The `count` best distinct questions, with their scores."""
-        [row] = rows_from([{"context": context, "answer": answer, "answer_start": answer_start}])
+        [row] = rows_from(
+            [{"context": context, "answer": answer, "answer_start": answer_start, "title": title}]
+        )
         if isinstance(row, Rejected):
             raise InputError(row.reason)
         if row.note:
@@ -58,7 +62,7 @@ class QuestionGenerator:
         return list(next(self._results([row], count)).questions)
 
     def generate(self, rows: Iterable[Mapping[str, Any]], *, count: int = 1) -> Iterator[Result]:
-        """One result a row, in order. A row has "context" and "answer", and may have "answer_start" and "id".
+        """One result a row, in order. A row has "context", "answer" and maybe "answer_start", "title" and "id".
 
         Rows are read as they are needed, so there may be any number. A bad row gets a result with an error.
         """
@@ -85,21 +89,15 @@ def load(
     rerank: bool = False,
     batch_size: int = 64,
     device: str | None = None,
+    runtime: Runtime | None = None,
 ) -> QuestionGenerator:
-    """Open a model folder or a run folder; by default, the English model that ships with qglight.
+    """Open a model folder, a run folder or "qglight:t5"; by default, the English model that ships with qglight.
 
     `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
-    With `rerank`, the judge chooses among the beam.
+    With `rerank`, the judge chooses among the beam. A pretrained model's `runtime` on a CPU is "int8" or "torch".
     """
-    opened = open_model(model, device, beam=beam, length_penalty=length_penalty, bf16=bf16)
+    opened = open_writer(model, device, runtime, beam=beam, length_penalty=length_penalty, bf16=bf16)
     return QuestionGenerator(Discreet(reranked(opened) if rerank else opened), batch_size)
-
-
-def open_model(name: str | Path | None, device: str | None = None, **changes: Any) -> SavedModel:
-    """`changes` replace the model's own `Decoding` settings, unless they are None."""
-    model = load_model(SHIPPED if name is None else name)
-    decoding = replace(model.decoding, **{key: value for key, value in changes.items() if value is not None})
-    return SavedModel(model.core.to(choose_device(device)), model.source, decoding)
 
 
 def _chunks(rows: Iterable[Row | Rejected], size: int) -> Iterator[list[Row | Rejected]]:

@@ -23,16 +23,16 @@ def judge(rows: Iterable[Mapping[str, Any]], *, device: str | None = None) -> It
     A row has "context", "answer" and "question", and may have "answer_start", and a "title" and "section" that
     say what the context is about. A bad row gets an `error` and no `quality`.
     """
-    return judge_records(((row, next(rows_from([row], questions=True))) for row in rows), device)
+    return judge_records(
+        ((row, next(rows_from([row], questions=True))) for row in rows), shipped_judge(device)
+    )
 
 
-def judge_records(
-    records: Iterable[tuple[Any, Row | Rejected]], device: str | None
-) -> Iterator[dict[str, Any]]:
-    model, remaining = shipped_judge(device), iter(records)
+def judge_records(records: Iterable[tuple[Any, Row | Rejected]], model: Judge) -> Iterator[dict[str, Any]]:
+    remaining = iter(records)
     while chunk := list(islice(remaining, _ROWS_A_CHUNK)):
         usable = [
-            replace(row, title=f"{row.title} {record.get('section') or ''}")
+            replace(row, title=f"{row.title} {(record or {}).get('section') or ''}")
             for record, row in chunk
             if isinstance(row, Row)
         ]

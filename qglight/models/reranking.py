@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qglight.models.folder import SavedModel
+from qglight.models.int8 import Int8Model
 from qglight.models.judge import Asked, Judge
 from qglight.models.judging import require_english, shipped_judge
 from qglight.models.writer import Writer
@@ -51,9 +52,9 @@ class Reranked:
         return [questions[:count] for questions in _rerank(self.judge, examples, written)]
 
 
-def reranked(model: SavedModel) -> Reranked:
+def reranked(model: SavedModel | Int8Model) -> Reranked:
     require_english(model.source, "the judge")
-    return Reranked(model, shipped_judge(str(model.core.device)), model.decoding.beam)
+    return Reranked(model, shipped_judge(str(model.device)), model.decoding.beam)
 
 
 def _rerank(

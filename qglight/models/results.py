@@ -10,7 +10,7 @@ from qglight.io.files import json_line
 from qglight.io.reader import read_records
 from qglight.io.writers import write_csv, write_jsonl
 from qglight.models.generator import QuestionGenerator, Result
-from qglight.models.judging import judge_records
+from qglight.models.judging import judge_records, shipped_judge
 from qglight.progress import progress
 from qglight.text.rows import Rejected, Row, Tally
 
@@ -37,7 +37,7 @@ def judge_file(source: str, output: Path | None, columns: Mapping[str, str], dev
     """Write each row of `source` again with its quality, to standard output if there is no `output`."""
     output, tally = _checked(output, source, (".jsonl",)), Tally()
     rows = _counted(read_records(source, columns, questions=True), tally)
-    records = progress(judge_records(rows, device), "Judged")
+    records = progress(judge_records(rows, shipped_judge(device)), "Judged")
     if output is None:
         sys.stdout.writelines(map(json_line, records))
     else:

@@ -59,7 +59,7 @@ def compare(
             "scores": {key: None if None in values else spread(values) for key, values in by_key.items()},
             "against_baseline": found and {key: found[key] for key in keys if key in found},
         }
-    return {"signature": entries[0].results["signature"], "baseline": base, "systems": compared}
+    return {"signature": entries[0].scoring, "baseline": base, "systems": compared}
 
 
 def format_comparison(

@@ -32,6 +32,11 @@ class Entry:
     def protocol(self) -> Protocol:
         return "grouped" if "protocol:grouped" in self.results["signature"] else "single"
 
+    @property
+    def scoring(self) -> str:
+        """The signature without the runtime, which is part of the system and not of how it was scored."""
+        return self.results["signature"].partition("|runtime:")[0]
+
 
 def read_entries(
     paths: Sequence[Path], references: str | None, protocol: Protocol | None, meteor: bool | None
@@ -137,7 +142,7 @@ def _require_same_test(folders: Sequence[Entry], protocol: Protocol | None) -> N
             ours["test_rows"] == theirs["test_rows"], f"{pair} were scored on different rows: test them again"
         )
         require(
-            ours["signature"] == theirs["signature"],
+            first.scoring == entry.scoring,
             f"{pair} were scored by different protocols: {ours['signature']} and {theirs['signature']}",
         )
 

@@ -10,17 +10,18 @@ from pytorch_lightning import Trainer
 
 from qglight.cores.base import Batch
 from qglight.cores.plugins import import_core
+from qglight.cores.pretrained.core import Pretrained
 from qglight.errors import InputError, require
 from qglight.io.files import read_json, write_json, write_text
 from qglight.io.writers import write_jsonl
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel
-from qglight.models.generator import open_model
+from qglight.models.int8 import Int8Model
 from qglight.models.reranking import reranked
+from qglight.models.runtimes import Runtime, open_int8_if_suited, open_model
 from qglight.models.verifier import Verifier
 from qglight.studies.report import render_report
-from qglight.text.annotate import Window
 from qglight.text.example import Question
 from qglight.training import stored, tracking
 from qglight.training.data.module import QuestionData, warn_if_seen
@@ -50,11 +51,20 @@ class Setting:
     accelerator: str = "auto"
     verifier: str | None = None
     rerank: bool = False
+    runtime: Runtime | None = None
 
 
-class _Reranking(QuestionModel):
+class _Tested(QuestionModel):
+    """It writes through `writer`, which is the model itself or its int8 conversion."""
+
+    def __init__(self, model: SavedModel, writer: SavedModel | Int8Model, rerank: bool) -> None:
+        super().__init__(model.core, decoding=model.decoding)
+        self.source, self.writer, self.rerank = model.source, writer, rerank
+
     def _write(self, batch: Batch) -> list[Question]:
-        writer = reranked(SavedModel(self.core, self.source or Window(), self.decoding))
+        if isinstance(self.writer, SavedModel) and not self.rerank:
+            return super()._write(batch)
+        writer = reranked(self.writer) if self.rerank else self.writer
         return [best for [best] in writer.write(batch.examples, 1, len(batch))]
 
 
@@ -67,14 +77,13 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     if run and (core := run.settings["model"]["core"]):
         import_core(core["class_path"])
     identity = {"model": run.model_digest()} if run else {}  # before a fit under way can replace the model
-    model = open_model(subject.folder if isinstance(subject, Run) else subject, "cpu", **setting.search)
+    name = subject.folder if isinstance(subject, Run) else subject
+    model = open_model(name, "cpu", **setting.search)
     data = _data(run, model, setting)
     seen = _seen(run or _run_around(Path(str(subject)).expanduser()), data)
     warn_if_seen(seen or 0, len(data.test_rows), "test")
 
     log.info(f"Testing {run.model if run else 'the model'} on {len(data.test_rows):,} rows")
-    module = (_Reranking if setting.rerank else QuestionModel)(model.core, decoding=model.decoding)
-    module.source = model.source
     trainer = Trainer(
         accelerator=setting.accelerator,
         devices=setting.devices,
@@ -83,7 +92,10 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
         enable_checkpointing=False,
     )
     load_only_named_checkpoints(trainer)
-    verifier = Verifier(setting.verifier, trainer.strategy.root_device) if setting.verifier else None
+    device = trainer.strategy.root_device
+    int8 = open_int8_if_suited(name, device, setting.runtime, **setting.search)
+    module = _Tested(model, int8 or model, setting.rerank)
+    verifier = Verifier(setting.verifier, device) if setting.verifier else None
     trainer.test(module, data, verbose=False)
     if not trainer.is_global_zero:
         return {}
@@ -92,6 +104,9 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     _, sentences, _, references, predictions = zip(*items, strict=True)
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
     decoding = asdict(model.decoding) | ({"rerank": True} if setting.rerank else {})
+    if isinstance(model.core, Pretrained):
+        results["signature"] += f"|runtime:{'int8' if int8 else 'torch'}"
+        decoding |= {"runtime": "int8"} if int8 else {}
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": decoding}
     results |= {"test_rows": data.test_digest, "rows_seen_in_training": seen, **identity}
     results |= {"round_trip": None, "verifier": setting.verifier}

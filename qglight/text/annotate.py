@@ -4,8 +4,9 @@ import hashlib
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice, pairwise
+from urllib.parse import unquote
 
 import spacy
 from spacy.pipeline import Sentencizer
@@ -32,12 +33,14 @@ class Window:
         before: Tokens of the context to read before the answer's sentence.
         after: Tokens of the context to read after it.
         max_tokens: A longer source is cut to a window around the answer.
+        title: Read the row's title too, which names what the text takes for granted. Only a pretrained core does.
     """
 
     pipeline: str = "blank:en"
     before: int = 0
     after: int = 0
     max_tokens: int = 100
+    title: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         require(min(self.before, self.after) >= 0, "source.before and source.after cannot be negative")
@@ -67,7 +70,7 @@ class Annotator:
 
     def signature(self, spacy_version: str | None = None) -> str:
         """Everything but the rows that decides the examples. Run folders store a hash of this very text."""
-        window = repr(self.source).replace("Window", "Source", 1)
+        window = repr(self.source).replace("Window", "Source", 1) + " title" * self.source.title
         return f"{VERSION} {window} {self._version} {spacy_version or spacy.about.__version__}"
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Example]:
@@ -132,7 +135,13 @@ class Annotator:
             paragraph_id=document.id,
             question=row.question,
             question_words=tagger(self.source.pipeline).words(row.question),
+            title=_readable(row.title) if self.source.title else "",
         )
+
+
+def _readable(title: str) -> str:
+    """SQuAD's titles are the ends of Wikipedia's addresses, such as "Bill_%26_Melinda_Gates_Foundation"."""
+    return title if " " in title else unquote(title).replace("_", " ")
 
 
 def _may_open(token: Token, previous: Token) -> bool:

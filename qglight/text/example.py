@@ -24,6 +24,7 @@ class Example:
         sentence_start: The first character of the answer's sentence in `text`.
         sentence_end: The character after that sentence.
         paragraph_id: The same for examples from the same context.
+        title: The row's title or heading, if the model reads it.
     """
 
     id: str
@@ -40,6 +41,7 @@ class Example:
     paragraph_id: str
     question: str
     question_words: list[str]
+    title: str = ""
 
     @property
     def words(self) -> list[str]:

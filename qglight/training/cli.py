@@ -20,7 +20,7 @@ from qglight.hardware import choose_device, has_bf16
 from qglight.heads.base import installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
-from qglight.models.folder import SHIPPED, describe_model
+from qglight.models.folder import BUNDLED, describe_model
 from qglight.training import needs, slurm, stored
 from qglight.training.arguments import config_names, expand, inline, short_errors
 from qglight.training.checkpoints import Keeper, WholeCheckpoints
@@ -204,7 +204,7 @@ def _with_absolute_paths(config: Namespace) -> Namespace:
     """The saved config has to work from any folder."""
     keys = [f"data.{name}" for name in _FILES]
     for key in (*keys, "model.core.init_args.folder", "model.core.init_args.name"):
-        if isinstance(value := config.get(key), str) and value not in (SAMPLE, SHIPPED):
+        if isinstance(value := config.get(key), str) and value not in (SAMPLE, *BUNDLED):
             name, colon, split = (
                 (value, "", "") if Path(value).expanduser().exists() else value.rpartition(":")
             )

@@ -53,7 +53,7 @@ def _announce(cli: FitCLI, run: Run) -> None:
         f"{name} ({type(head).__name__}, weight {head.weight:g})" for name, head in model.heads.items()
     )
     log.info(f"Run: {run.folder}\nHeads: {heads or 'none'}")
-    size = sum(parameter.numel() for parameter in model.parameters()) / 1e6
+    size = sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad) / 1e6
     log.info(
         f"Training {size:.1f} M parameters on {trainer.strategy.root_device.type} in {trainer.precision}"
     )

@@ -13,6 +13,7 @@ from qglight.text.example import Example
 
 MARKER = "<hl>"
 NO_TARGET = -100  # what `transformers` takes for padding
+_MAX_TITLE = 24  # pieces
 
 # A tokeniser keeps a call's options as its own state, so two threads would run with each other's.
 _TOKENIZING = Lock()
@@ -40,13 +41,16 @@ class PieceTensors(NamedTuple):
 
 
 class PieceCodec(Codec):
-    """The input is `{prefix}{before} <hl> {answer} <hl> {after}`, put together from ids so that text stays text."""
+    """The input is `{prefix}{title} | {before} <hl> {answer} <hl> {after}`, the title and its bar only if there is one.
+
+    It is put together from ids, so that text stays text.
+    """
 
     def __init__(self, tokenizer: Any, prefix: str, max_pieces: int) -> None:
         self.tokenizer, self.prefix, self.max_pieces = tokenizer, prefix, max_pieces
         self.marker = tokenizer.convert_tokens_to_ids(MARKER)
         self.special = {index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
-        self._prefix = [(token, 0, 0) for token, _, _ in self._pieces(prefix.rstrip(), spaced=False)]
+        self._prefix, self._bar = self._aside(prefix, spaced=False), self._aside("|")
         framed = tokenizer(MARKER).input_ids
         at = framed.index(self.marker)
         self._opening, self._closing = ([(t, 0, 0) for t in part] for part in (framed[:at], framed[at + 1 :]))
@@ -65,39 +69,45 @@ class PieceCodec(Codec):
         ids = padded[:, :, 0].where(mask, self.tokenizer.pad_token_id)
         return SourceTensors(ids, mask, padded[:, :, 1:], torch.tensor(answers))
 
+    def ids(self, example: Example) -> list[int]:
+        """The marked source."""
+        return [token for token, _, _ in self._source(example, marked=True)[0]]
+
     def decode(self, tokens: list[int], example: Example) -> str:
         with _TOKENIZING:
             return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
 
     def lengths(self, example: Example) -> tuple[int, int]:
         with _TOKENIZING:
-            source, question = self.tokenizer([example.text, example.question], verbose=False).input_ids
+            texts = [f"{example.title} {example.text}".lstrip(), example.question]
+            source, question = self.tokenizer(texts, verbose=False).input_ids
         return len(source), len(question)
 
     def _source(self, example: Example, marked: bool) -> tuple[list[Piece], tuple[int, int]]:
         text, start, end = example.text, example.answer_start, example.answer_end
+        title = self._aside(example.title, spaced=bool(self._prefix))[-_MAX_TITLE:]
+        lead = self._prefix + (title and title + self._bar)
         if marked:
-            before, answer = (
-                self._pieces(text[:start], spaced=bool(self._prefix)),
-                self._pieces(example.answer, start),
-            )
+            before = self._pieces(text[:start], spaced=bool(lead))
+            answer = self._pieces(example.answer, start)
             after = self._pieces(text[end:], end)
         else:
-            whole = self._pieces(text, spaced=bool(self._prefix))
+            whole = self._pieces(text, spaced=bool(lead))
             before = [piece for piece in whole if piece[2] <= start]
             answer = [piece for piece in whole[len(before) :] if piece[1] < end]
             after = whole[len(before) + len(answer) :]
         # Models with learnt positions have a hard limit, so an overlong source loses its far ends.
-        room = self.max_pieces - len(self._opening + self._prefix + self._closing) - 2
+        room = self.max_pieces - len(self._opening + lead + self._closing) - 2
         answer = answer[:room] or [(self.tokenizer.unk_token_id, start, end)]
         room -= len(answer)
         before = before[max(len(before) - max(room // 2, room - len(after)), 0) :]
         marker = [(self.marker, 0, 0)] * marked
-        head, tail = (
-            self._opening + self._prefix + before + marker,
-            after[: room - len(before)] + self._closing,
-        )
+        head, tail = self._opening + lead + before + marker, after[: room - len(before)] + self._closing
         return head + answer + marker + tail, (len(head), len(head) + len(answer) - 1)
+
+    def _aside(self, text: str, spaced: bool = True) -> list[Piece]:
+        """The tokens of words that are not in the example's text."""
+        return [(token, 0, 0) for token, _, _ in self._pieces(text, spaced=spaced)]
 
     def _pieces(self, text: str, offset: int = 0, spaced: bool = True) -> list[Piece]:
         """The tokens of `text`, which stands at `offset`. If `spaced`, as they are after a space."""

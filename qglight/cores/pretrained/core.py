@@ -9,39 +9,56 @@ import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from qglight.cores.base import WEIGHTS, Batch, Core, Encoding, Record, Sizes, Trace, at
 from qglight.cores.layers import GatedFusion
+from qglight.cores.pretrained.adapter import Adapter, store_without_frozen
 from qglight.cores.pretrained.codec import MARKER, NO_TARGET, PieceCodec, PieceTensors, SourceTensors
 from qglight.cores.pretrained.opening import Opened, is_tied, open_base, open_saved
 from qglight.errors import require
+from qglight.io.model_hub import Base, require_package
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.settings import from_json
 from qglight.text.example import Example
 
 _FUSION = "fusion.safetensors"
 _MAX_PIECES = 1024
+_PIECES_IN_MEMORY = 850
 
 
 class Pretrained(Core):
-    """A Hugging Face sequence-to-sequence model. It needs `transformers`.
+    """A Hugging Face sequence-to-sequence model. It needs `transformers`, and for adapters `peft`.
 
     Args:
         name: A hub id or a folder.
         prefix: Text to put before every source, such as an instruction.
         dropout: False turns the model's dropout off, which a short run does not need and which is slow on a CPU.
+        rank: Train adapters of this rank, and keep only those. With null, all weights are trained.
+        revision: The commit or branch of a hub id.
     """
 
     codec: PieceCodec
 
     def __init__(
-        self, name: str = "google/flan-t5-small", prefix: str = "Generate a question: ", dropout: bool = True
+        self,
+        name: str = "google/flan-t5-small",
+        prefix: str = "Generate a question: ",
+        dropout: bool = True,
+        rank: int | None = None,
+        revision: str | None = None,
     ) -> None:
         super().__init__()
-        self.name, self.prefix, self.dropout = name, prefix, dropout
+        require(rank is None or rank >= 1, "the adapters' rank must be at least 1, or null for none")
+        self.base, self.prefix, self.dropout, self.rank = Base(name, revision), prefix, dropout, rank
 
     def learn(self, examples: Iterable[Example]) -> Opened:
-        return open_base(self.name)
+        if not self.rank:
+            return open_base(*self.base)
+        for package in ("transformers", "peft"):  # before the download
+            require_package(package, "an adapter")
+        self.base, folder = self.base.fetch()
+        return open_base(folder)
 
     def assemble(self, learnt: Opened) -> None:
         tokenizer, model = learnt
@@ -50,7 +67,19 @@ class Pretrained(Core):
         model.config.tie_word_embeddings = is_tied(model)  # or version 4 would drop Flan-T5's output layer
         size = model.config.hidden_size
         self.sizes, self.fusion = Sizes(size, size, size), GatedFusion(size)
-        self._stock_weights = {name for name in self.state_dict() if name.startswith(("model.", "fusion."))}
+        if self.rank:
+            self._adapter = Adapter(model, self.base, self.rank)
+            store_without_frozen(self)
+        self._stock_weights = self._inherited_weights()
+
+    def merge(self) -> None:
+        """Fold any adapter into the model, which then is saved whole and needs its base no more."""
+        if self.rank:
+            self._adapter.merge()
+            self.rank, self._stock_weights = None, self._inherited_weights()
+
+    def _inherited_weights(self) -> set[str]:
+        return {name for name in self.state_dict() if name.startswith(("model.", "fusion."))}
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -87,11 +116,24 @@ class Pretrained(Core):
         )
 
     def encode(self, source: SourceTensors | PieceTensors, marked: bool = True) -> Encoding:
-        states = self.model.get_encoder()(input_ids=source.ids, attention_mask=source.mask).last_hidden_state
+        states = self._states(source.ids, source.mask)
         sentence = at(states, source.mask.sum(dim=1) - 1)
         if marked:
             sentence = self.fusion(sentence, at(states, source.answer[:, 0]))
         return Encoding(states, source.mask, source.spans, source.answer, sentence)
+
+    def _states(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """On a CPU, the rows beyond a budget are computed again on the way back, which bounds the memory."""
+
+        def run(ids: Tensor, mask: Tensor) -> Tensor:
+            return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+
+        if not (self.training and ids.is_cpu):
+            return run(ids, mask)
+        rows = max(_PIECES_IN_MEMORY // ids.size(1), 1)
+        kept, *others = zip(ids.split(rows), mask.split(rows), strict=True)
+        again = [checkpoint(run, *part, use_reentrant=False) for part in others]
+        return torch.cat([run(*kept), *again])  # it runs last, so that it is the first to be freed
 
     def decode(self, tokens: Tensor, states: Tensor, mask: Tensor, **options: Any) -> Any:
         return self.model(decoder_input_ids=tokens, encoder_outputs=(states,), attention_mask=mask, **options)
@@ -133,38 +175,50 @@ class Pretrained(Core):
         return Trace(next(pieces), next(pieces), self.attention(read, source)[0].tolist(), [])
 
     def describe(self) -> dict[str, Any]:
-        return {"prefix": self.prefix, "dropout": self.dropout}
+        adapter = {"rank": self.rank, "base": self.base._asdict()} if self.rank else {}
+        return {"prefix": self.prefix, "dropout": self.dropout, **adapter}
 
     def recall(self, description: dict[str, Any], folder: Path) -> Opened:
         self.prefix = from_json(str, description["prefix"], "prefix")
         self.dropout = from_json(bool, description["dropout"], "dropout")
-        return open_saved(folder)
+        self.rank = from_json(int, description["rank"], "rank") if "rank" in description else None
+        if not self.rank:
+            return open_saved(folder)
+        self.base = Base(**description["base"])
+        return self.learn(())
 
     def save_files(self, folder: Path) -> None:
-        self.model.config.save_pretrained(folder)
-        self.codec.tokenizer.save_pretrained(folder)
+        if not self.rank:
+            self.model.config.save_pretrained(folder)
+            self.codec.tokenizer.save_pretrained(folder)
 
     def save_weights(self, folder: Path, half: bool = False) -> None:
         """Plain `transformers` can open the folder too, unless a subclass has layers that it would drop.
 
-        T5 overflows in fp16, so its 16 bits are bf16.
+        T5 overflows in fp16, so its 16 bits are bf16. An adapter goes without the fusion gates, which are
+        larger than it and which only heads read.
         """
         if self.state_dict().keys() != self._stock_weights:
             return super().save_weights(folder, half)
+        if self.rank:
+            return self._adapter.save(folder, half)
         (copy.deepcopy(self.model).bfloat16() if half else self.model).save_pretrained(folder)
         safetensors.torch.save_file(self.fusion.state_dict(), folder / _FUSION)
         form = f"{self.prefix}BEFORE {MARKER} ANSWER {MARKER} AFTER"
         card = f"A question generator trained with qglight. Its input is `{form}`.\n"
+        card += "If model.json has `title` true, `TITLE | ` may stand before `BEFORE`.\n"
         (folder / "README.md").write_text(card, encoding="utf-8")
 
     def load_weights(self, folder: Path) -> None:
         """Weights in the form of `transformers` came with `recall`."""
         if (folder / WEIGHTS).exists() and not (folder / _FUSION).exists():
             return super().load_weights(folder)
-        require(any(folder.glob("model.safetensors*")), "it has no model.safetensors")
         require(
             self.state_dict().keys() == self._stock_weights, "it lacks the weights of the core's own layers"
         )
+        if self.rank:
+            return self._adapter.load(folder)
+        require(any(folder.glob("model.safetensors*")), "it has no model.safetensors")
         self.fusion.load_state_dict(safetensors.torch.load_file(folder / _FUSION))
 
 

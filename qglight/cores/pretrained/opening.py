@@ -20,9 +20,10 @@ class Opened(NamedTuple):
     model: Any
 
 
-def open_base(name: str) -> Opened:
+def open_base(name: str | Path, revision: str | None = None) -> Opened:
     """A model to fine-tune. Its tokeniser and config come first, so that a refusal costs no download."""
-    tokenizer, config = from_pretrained("AutoTokenizer", name), from_pretrained("AutoConfig", name)
+    tokenizer = from_pretrained("AutoTokenizer", name, revision=revision)
+    config = from_pretrained("AutoConfig", name, revision=revision)
     require(config.is_encoder_decoder, f"{name} is a {config.model_type}, which is no encoder-decoder")
     require(
         tokenizer.is_fast,
@@ -34,7 +35,7 @@ def open_base(name: str) -> Opened:
         f"{name} cannot be a core: its config.json has no decoder_start_token_id. "
         "Set one in a copy of it (for mBART, the id of your language's code).",
     )
-    model = _with_weights(name)
+    model = _with_weights(name, revision=revision)
     _add_marker(tokenizer, model)
     # The checkpoint's own defaults, such as a summary's least length, do not suit questions.
     model.generation_config = _generation(tokenizer, start)
@@ -61,9 +62,9 @@ def is_tied(model: Any) -> bool:
     return model.get_output_embeddings().weight is model.get_input_embeddings().weight
 
 
-def _with_weights(name: str | Path) -> Any:
+def _with_weights(name: str | Path, **options: Any) -> Any:
     model, report = from_pretrained(
-        "AutoModelForSeq2SeqLM", name, use_safetensors=True, output_loading_info=True, **_OPTIONS
+        "AutoModelForSeq2SeqLM", name, use_safetensors=True, output_loading_info=True, **_OPTIONS, **options
     )
     missing = report["missing_keys"]
     require(not missing, f"{name} lacks weights, such as {min(missing, default='')}")

@@ -38,7 +38,9 @@ class Examples:
 
     def had(self, fingerprint: str) -> bool:
         """Whether it is theirs, or was before spaCy was upgraded, which must not end a run."""
-        earlier = (self._with_columns(digest(self._rows, signature)) for signature in self._signatures)
+        earlier = (
+            self._with_columns(digest(self._rows, salt, self.source.title)) for salt in self._signatures
+        )
         return fingerprint == self.fingerprint or fingerprint in earlier
 
     def _with_columns(self, key: str) -> str:
@@ -58,8 +60,8 @@ class Examples:
         return list(map(Example, *self.dataset[indices].values()))
 
 
-def digest(rows: Sequence[Row], salt: str = "") -> str:
-    content = attrgetter("id", "context", "answer", "answer_start", "question", "tagged")
+def digest(rows: Sequence[Row], salt: str = "", title: bool = False) -> str:
+    content = attrgetter("id", "context", "answer", "answer_start", "question", "tagged", *["title"] * title)
     hasher = hashlib.sha256(salt.encode())
     for row in rows:
         hasher.update(repr(content(row)).encode())
@@ -71,7 +73,7 @@ def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, lab
 
     The key is ours because the one `datasets` derives sees neither a changed file nor a changed function.
     """
-    path = folder / f"{digest(rows, annotator.signature())}.arrow"
+    path = folder / f"{digest(rows, annotator.signature(), annotator.source.title)}.arrow"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
         if not path.exists():
