@@ -3,13 +3,13 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 SPACY_PIPELINES := en_core_web_sm en_core_web_lg
 
-.PHONY: setup demo test english test-slow test-oldest bench model judge selector
+.PHONY: setup demo test english browser test-slow test-oldest bench model t5 judge selector
 
 setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --constraint constraints.txt --editable '.[documents,meteor,transformers,dev]'
+	$(PIP) --constraint constraints.txt --editable '.[documents,meteor,serve,transformers,dev]'
 	touch $@
 
 demo: setup
@@ -41,15 +41,25 @@ english: $(SPACY_PIPELINES:%=.venv/%.ready)
 .venv/sweeps: | setup
 	$(PIP) --no-warn-conflicts --target $@ sweeps==0.3.0
 
-test-slow: english .venv/sweeps
+# Anki's own importer reads our decks in a test.
+.venv/anki: | setup
+	$(PIP) --no-warn-conflicts --target $@ anki
+
+# The page's test drives Chromium: the one on the PATH, else Debian's if we may install it, else Playwright's.
+browser: setup
+	command -v chromium || command -v google-chrome || \
+		{ apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } >/dev/null 2>&1 || \
+		$(BIN)/playwright install chromium
+
+test-slow: english browser .venv/anki .venv/sweeps
 	$(BIN)/pytest --quiet -m slow
 
 # The quick tests on the lowest versions that pyproject.toml allows. That torch is a download of several GB.
 test-oldest: setup
 	$(PIP) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
-	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[documents,meteor,transformers]'
-	$(BIN)/uv pip install --quiet --python .venv/oldest hypothesis pytest reportlab
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[documents,meteor,serve,transformers]'
+	$(BIN)/uv pip install --quiet --python .venv/oldest httpx hypothesis pytest reportlab
 	.venv/oldest/bin/pytest --quiet
 
 # OpenNMT-py pins an old torch, so it is installed without its requirements and runs on ours.
@@ -61,12 +71,19 @@ bench: english .peer
 	$(if $(SQUAD),,$(error Name a SQuAD file: make bench SQUAD=train-v1.1.json))
 	$(BIN)/python -m benchmarks.speed $(SQUAD)
 
-# These three rebuild the weights inside the package.
+# These four rebuild the weights inside the package.
 model: english
 	$(BIN)/qglight fit --config squad-fast.yaml --data.train $(or $(SQUAD),rajpurkar/squad) \
 		$(if $(SQUAD_DEV),--data.test $(SQUAD_DEV)) --run runs/shipped
 	$(BIN)/qglight export runs/shipped runs/shipped/export
 	cp runs/shipped/export/* qglight/assets/squad/
+
+t5: setup
+	$(BIN)/python -m qglight.training.bundled rows $(or $(SQUAD),rajpurkar/squad) runs/t5-rows
+	$(BIN)/qglight fit --run runs/t5 $(if $(wildcard runs/t5),--resume,--config squad-t5.yaml --trainer.max_time null \
+		--data.train runs/t5-rows/train.jsonl --data.val runs/t5-rows/val.jsonl --data.test runs/t5-rows/val.jsonl)
+	$(BIN)/qglight export runs/t5 runs/t5/export
+	cp runs/t5/export/* qglight/assets/t5/
 
 judge selector: english
 	$(BIN)/python -m qglight.training.bundled $@ $(or $(SQUAD),rajpurkar/squad) qglight/assets/$@

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from qglight.heads.base import Head, HeadOutput
     from qglight.models.generator import Question, QuestionGenerator, Result, load
     from qglight.models.judging import judge
+    from qglight.quizzes.formats import save_quiz
+    from qglight.quizzes.items import Item
+    from qglight.quizzes.maker import quiz
     from qglight.training.data.module import QuestionData
     from qglight.training.module import QuestionModel
 
@@ -28,6 +31,7 @@ __all__ = [
     "Head",
     "HeadOutput",
     "InputError",
+    "Item",
     "Pair",
     "Passage",
     "Question",
@@ -40,7 +44,9 @@ __all__ = [
     "harvest",
     "judge",
     "load",
+    "quiz",
     "read_documents",
+    "save_quiz",
 ]
 
 _HOMES = {
@@ -51,6 +57,9 @@ _HOMES = {
     "qglight.heads.base": ("Head", "HeadOutput"),
     "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
     "qglight.models.judging": ("judge",),
+    "qglight.quizzes.formats": ("save_quiz",),
+    "qglight.quizzes.items": ("Item",),
+    "qglight.quizzes.maker": ("quiz",),
     "qglight.training.data.module": ("QuestionData",),
     "qglight.training.module": ("QuestionModel",),
 }

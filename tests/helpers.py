@@ -1,8 +1,10 @@
 import csv
 import json
 import random
+import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -59,6 +61,17 @@ def shell(*command, status=0, **options):
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return Finished(done.stdout, done.stderr)
+
+
+@contextmanager
+def served(*program, port=0, **options):
+    """The match of the address that the server says it has, with the port as its group."""
+    command = [*program, "serve", "--data=data", f"--port={port}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as server:
+        try:
+            yield next(filter(None, (re.search(r"http://\S+:(\d+)/", line) for line in server.stderr)))
+        finally:
+            server.terminate()
 
 
 def example(context, answer, question="", start=None, **source):
@@ -119,3 +132,26 @@ def model_weights(run):
 
 def same_weights(one, other):
     return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)
+
+
+CHAPTER = """# Rivers
+
+## Water at work
+
+**Erosion** is a process that wears away rock and carries off the pieces. It is fastest on steep slopes.
+
+**Deposition** is a process that lays down sand and mud where a current slows.
+
+**Evaporation** is a process that turns surface water into vapour in the air.
+
+**Infiltration** is a process that lets rain soak into the soil.
+
+## Landforms
+
+A **meander** is a wide bend in the lower course of a river. A **delta** is a fan of sediment at the mouth of a stream.
+
+A **levee** is a natural bank that floods build beside a channel.
+A **gorge** is a narrow valley between walls of bare stone.
+
+The Suez Canal opened in 1869. Its engineers wrote <script>alert(1)</script> nowhere, and used 74 dredgers.
+"""

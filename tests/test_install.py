@@ -5,8 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
-from helpers import ROOT, read_json, shell
+from helpers import ROOT, read_json, served, shell
 
 
 def test_the_demo_trains_and_tests(cli):
@@ -16,7 +17,7 @@ def test_the_demo_trains_and_tests(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_trains_tests_and_harvests(origin):
+def test_an_installed_copy_trains_tests_harvests_and_serves(origin):
     source, site = Path("source").absolute(), Path("site").absolute()
     shutil.copytree(
         ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__")
@@ -38,6 +39,11 @@ def test_an_installed_copy_trains_tests_and_harvests(origin):
     for command in ("fit --config demo.yaml", "test --no-meteor", "harvest a.txt --output a.json"):
         shell(site / "bin/qglight", *command.split(), env=environment)
     assert read_json(*Path("runs").glob("*/metrics.json"))["rouge_l"] > 40 and read_json("a.json")["data"]
+    with served(site / "bin/qglight", env=environment) as address, httpx.Client(trust_env=False) as client:
+        assert "From a chapter to a quiz" in client.get(address[0]).text
+        assert client.get(f"{address[0]}page/app.js").is_success
+    shell(site / "bin/qglight", "harvest", "a.txt", "--output=quiz.html", env=environment)
+    assert (site / "qglight/assets/t5/adapter_model.safetensors").is_file()
     assert (site / "qglight/configs/studies/fusion.yaml").is_file()
     [licences] = site.glob("qglight-*.dist-info/licenses")
     assert {"LICENSE", "NOTICE.md", "Apache-2.0.txt"} <= {file.name for file in licences.rglob("*")}

@@ -18,13 +18,13 @@ LAYERS = [
     {"heads"},
     {"documents", "models"},
     {"harvesting", "training"},
-    {"studies"},
+    {"quizzes", "studies"},
     {"serve"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-USE = ("text", "io", "cores", "models", "documents", "harvesting", "serve")
+USE = ("text", "io", "cores", "models", "documents", "harvesting", "quizzes", "serve")
 
 
 def imports_in(code, package):

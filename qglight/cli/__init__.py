@@ -15,7 +15,8 @@ from qglight.errors import InputError
 
 COMMANDS = {
     "generate": "write questions for given answers",
-    "harvest": "make question-answer pairs from documents",
+    "harvest": "make question-answer pairs or a quiz from documents",
+    "serve": "open a page to make and review quizzes, and a JSON API",
     "judge": "give each question its chance of being sound, with no reference",
     "fit": "train or fine-tune a model",
     "test": "score a run's best model, and write its report",
@@ -24,6 +25,7 @@ COMMANDS = {
     "sweep": "run a W&B sweep file, without an account",
     "compare": "compare tested runs, with intervals",
     "export": "copy a run's model into a small folder of its own",
+    "zhou": "rebuild the rows of Zhou et al. 2017 in SQuAD's own text",
 }
 
 
@@ -32,7 +34,9 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, command: str) -> None:
         super().__init__(
-            f"qglight {command}", description=f"{COMMANDS[command].capitalize()}.", allow_abbrev=False
+            f"qglight {command}",
+            description=f"{COMMANDS[command][0].upper()}{COMMANDS[command][1:]}.",
+            allow_abbrev=False,
         )
 
     def error(self, message: str) -> NoReturn:

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from qglight.documents import Passage, sentence_spans
+from qglight.errors import InputError, require
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.phrases import FINITE, Phrase, Token, text_of, with_a_verb, with_units
 from qglight.harvesting.spans import completed, ends_a_list, is_whole
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.harvesting.topics import topic_of
 from qglight.models.selector import Selection, Selector, Sentence, sentences_in
+from qglight.text.example import overlapping
 
 _A_SENTENCE, _MIN_WORDS = 2, 4
 _MIN_WORTH, _MIN_NAMED_WORTH = 0.2, 0.01  # a name or a figure is a fair second choice
@@ -20,7 +22,7 @@ _REFERS = re.compile(r"(?:^See|^Refer to|, see)\b|\b[Ff]or (?:more|further) (?:i
 def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Candidate]:
     """Each passage's answers, in the text's order."""
     sentences = [list(sentences_in(p.text, sentence_spans(p.text), p.terms)) for p in passages]
-    titles = {title: None for passage in passages for title in _titles(passage)}
+    titles = {title: None for passage in passages for title in passage.titles[::-1]}
     headings = {
         title: found for title in titles for found in list(sentences_in(title, [(0, len(title))]))[:1]
     }
@@ -30,7 +32,7 @@ def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Cand
 
     candidates = list[Candidate]()
     for passage, group in zip(passages, sentences, strict=True):
-        above = [tagged[title] for title in _titles(passage) if title in tagged]
+        above = [tagged[title] for title in passage.titles[::-1] if title in tagged]
         subjects, topic = Subjects(above), topic_of(above)
         for sentence in group:
             found = _answers(passage, sentence, next(selections), subjects)
@@ -38,10 +40,32 @@ def choose_answers(selector: Selector, passages: Sequence[Passage]) -> list[Cand
     return candidates
 
 
-def _titles(passage: Passage) -> list[str]:
-    """A title that is only the source's name says nothing of the subject."""
-    titled = passage.title and passage.title not in passage.source
-    return [*reversed(passage.headings), *[passage.title] * bool(titled)]
+def given_answer(selector: Selector, passage: Passage, span: tuple[int, int]) -> Candidate:
+    """The whole words that `span` touches, as an answer."""
+    above = [
+        found[0] for title in passage.titles[::-1] for found in tagged_sentences(selector, Passage(title, ""))
+    ]
+    subjects = Subjects(above)
+    for phrase, sentence, _ in tagged_sentences(selector, passage):
+        vague, full = subjects.meant(phrase := with_a_verb(phrase))
+        if words := overlapping(sentence.starts, sentence.ends, *span):
+            require(not passage.text[sentence.ends[-1] : span[1]].strip(), "choose words within one sentence")
+            while words and phrase[words[-1]].text in ".,;:":
+                words = words[:-1]
+            require(words and len(words) < len(phrase) - 1, "choose some words of the sentence, and not all")
+            span, whole = (
+                (sentence.starts[words[0]], sentence.ends[words[-1]]),
+                (sentence.starts[0], sentence.ends[-1]),
+            )
+            statement, answer = with_subject(phrase, words, vague, full), phrase[words.start : words.stop]
+            return Candidate(passage, span, whole, statement, answer, topic_of(above), scores={"worth": 1})
+    raise InputError("choose some words of the passage")
+
+
+def tagged_sentences(selector: Selector, passage: Passage) -> Iterator[tuple[Phrase, Sentence, Selection]]:
+    sentences = list(sentences_in(passage.text, sentence_spans(passage.text), passage.terms))
+    for sentence, selection in zip(sentences, selector.select(sentences, _A_SENTENCE), strict=True):
+        yield _phrase(sentence, selection), sentence, selection
 
 
 def _phrase(sentence: Sentence, selection: Selection) -> Phrase:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from qglight.documents import LeftOut, Passage, Problem, find_files, read_files, read_text
 from qglight.errors import require
-from qglight.harvesting.answers import choose_answers
+from qglight.harvesting.answers import choose_answers, given_answer
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.journal import Journal, Pair, open_journal
 from qglight.harvesting.judging import best_questions, verified
 from qglight.harvesting.questions import write_questions
-from qglight.models.generator import open_model
 from qglight.models.judge import Judge
 from qglight.models.judging import require_english
+from qglight.models.runtimes import Runtime, open_writer
 from qglight.models.selector import Selector
 from qglight.models.verifier import DEFAULT_VERIFIER, Verifier
 from qglight.progress import progress
@@ -65,17 +65,23 @@ class Harvester:
         model: The model that writes the questions. By default, the shipped one.
         verify: Keep a pair only if a QA model recovers its answer. A string names that model.
         device: By default, a GPU if there is one.
+        runtime: "int8" or "torch", for a pretrained model on a CPU.
     """
 
     def __init__(
-        self, model: str | Path | None = None, *, verify: bool | str = False, device: str | None = None
+        self,
+        model: str | Path | None = None,
+        *,
+        verify: bool | str = False,
+        device: str | None = None,
+        runtime: Runtime | None = None,
     ) -> None:
-        self._writer = writer = open_model(model, device)
+        self.writer = writer = open_writer(model, device, runtime)
         require_english(writer.source, "harvest")
-        self._selector = Selector.load().to(writer.core.device)
-        self._judge = Judge.load().to(writer.core.device)
+        self.selector = Selector.load().to(writer.device)
+        self.judge = Judge.load().to(writer.device)
         verifier = DEFAULT_VERIFIER if verify is True else verify
-        self._verifier = Verifier(verifier, writer.core.device) if verifier else None
+        self._verifier = Verifier(verifier, writer.device) if verifier else None
 
     def harvest(
         self,
@@ -109,13 +115,21 @@ class Harvester:
             log.info(f"Resuming after {done:,} passages")
         passages = iter(progress(islice(reading.passages(items), done, None), "Harvest", unit="passage"))
         while chunk := list(islice(passages, _PASSAGES_A_CHUNK)):
-            found = self._candidates(chunk, wanted.min_quality)
-            journal.add(((p, [c for c in found if c.passage is p]) for p in chunk), wanted.per_passage)
+            self.add(journal, chunk, wanted)
         return reading
 
+    def add(self, journal: Journal, passages: Sequence[Passage], wanted: Wanted) -> None:
+        found = self._candidates(passages, wanted.min_quality)
+        journal.add(((p, [c for c in found if c.passage is p]) for p in passages), wanted.per_passage)
+
+    def ask(self, passage: Passage, span: tuple[int, int]) -> Candidate:
+        """The best question on words that someone chose, however poor it is."""
+        written = write_questions(self.writer, [given_answer(self.selector, passage, span)])
+        return best_questions(self.judge, written, 0)[0]
+
     def _candidates(self, passages: Sequence[Passage], min_quality: float) -> list[Candidate]:
-        written = write_questions(self._writer, choose_answers(self._selector, passages))
-        best = best_questions(self._judge, written, min_quality)
+        written = write_questions(self.writer, choose_answers(self.selector, passages))
+        best = best_questions(self.judge, written, min_quality)
         return verified(self._verifier, best) if self._verifier else best
 
 
@@ -128,9 +142,10 @@ def harvest(
     verify: bool | str = False,
     model: str | Path | None = None,
     device: str | None = None,
+    runtime: Runtime | None = None,
 ) -> Iterator[Pair]:
     """Question-answer pairs from documents. It is one call of a `Harvester`, which has the arguments."""
-    harvester = Harvester(model, verify=verify, device=device)
+    harvester = Harvester(model, verify=verify, device=device, runtime=runtime)
     return harvester.harvest(
         *paths, texts=texts, count=count, per_passage=per_passage, min_quality=min_quality
     )

@@ -2,45 +2,64 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from qglight import __version__
 from qglight.documents import find_files, is_document, read_files
 from qglight.errors import require
-from qglight.harvesting.harvester import Harvester, Wanted, account
-from qglight.harvesting.journal import open_journal
+from qglight.harvesting.harvester import Harvester, Reading, Wanted, account
+from qglight.harvesting.journal import Journal, open_journal
 from qglight.harvesting.writers import WRITERS, is_harvest, output_files, output_format
 from qglight.io.files import ASSETS
 from qglight.models.folder import SHIPPED, describe_model
+from qglight.models.runtimes import Runtime
 
 log = logging.getLogger(__name__)
 
 
+class Models(NamedTuple):
+    """The arguments of a `Harvester`."""
+
+    model: str | None = None
+    verify: str | bool = False
+    device: str | None = None
+    runtime: Runtime | None = None
+
+
 def harvest_to_file(
-    paths: Sequence[Path],
-    output: Path,
-    kind: str | None,
-    wanted: Wanted,
-    model: str | None = None,
-    verify: str | None = None,
-    device: str | None = None,
+    paths: Sequence[Path], output: Path, kind: str | None, wanted: Wanted, models: Models
 ) -> int:
     """Write the pairs to `output`, and return how many documents could not be read."""
     kind = output_format(output, kind)
-    files = _documents(paths, output, kind)
-    harvester = Harvester(model, verify=verify or False, device=device)
-    partial = output.absolute().with_name(f".{output.absolute().name}.partial")
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    with open_journal(partial, _fingerprint(files, model, verify, wanted)) as journal:
-        reading = harvester.fill(journal, read_files(files), wanted)
-        log.info(account(journal, reading, wanted))
+    with harvesting(paths, output, kind, wanted, models) as (_, journal, reading):
         if written := min(journal.pair_count, wanted.count or journal.pair_count):
             WRITERS[kind](output, journal, wanted.count)
             log.info(f"Wrote {written:,} to {output}")
-    partial.unlink()
     require(written, f"no pairs were found, so nothing was written to {output}")
     return reading.lost
+
+
+@contextmanager
+def harvesting(
+    paths: Sequence[Path],
+    output: Path,
+    kind: str,
+    wanted: Wanted,
+    models: Models,
+    through: Callable[[Iterable[Any]], Iterable[Any]] = iter,
+) -> Iterator[tuple[Harvester, Journal, Reading]]:
+    """A finished harvest, which stays beside `output` unless the block succeeds. What is read goes `through`."""
+    files, harvester = _documents(paths, output, kind), Harvester(**models._asdict())
+    partial = output.absolute().with_name(f".{output.absolute().name}.partial")
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with open_journal(partial, _fingerprint(files, models, wanted)) as journal:
+        reading = harvester.fill(journal, through(read_files(files)), wanted)
+        log.info(account(journal, reading, wanted))
+        yield harvester, journal, reading
+    partial.unlink()
 
 
 def _documents(paths: Sequence[Path], output: Path, kind: str) -> list[Path]:
@@ -59,11 +78,11 @@ def _documents(paths: Sequence[Path], output: Path, kind: str) -> list[Path]:
     return list(files.values())
 
 
-def _fingerprint(files: Sequence[Path], model: str | None, verify: str | None, wanted: Wanted) -> str:
+def _fingerprint(files: Sequence[Path], models: Models, wanted: Wanted) -> str:
     weights = [
-        *sorted(describe_model(model or SHIPPED)[0].iterdir()),
+        *sorted(describe_model(models.model or SHIPPED)[0].iterdir()),
         *sorted(ASSETS.glob("*/*.safetensors")),
     ]
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in (*files, *weights)]
-    settings = [verify, wanted.per_passage, wanted.min_quality]
+    settings = [models.verify, models.runtime, wanted.per_passage, wanted.min_quality]
     return hashlib.sha256(ascii([__version__, stamps, settings]).encode()).hexdigest()

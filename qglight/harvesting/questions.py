@@ -22,23 +22,24 @@ _MEASURE = re.compile(r"[-−]?\d[\d.,]* ?(?:°\w?|%|degrees(?: [CF]\w*)?|per ?c
 
 
 def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[Candidate]]:
-    """Each answer's candidates, of which at most a few are not dropped at sight.
-
-    The writer reads the sentence alone, so it cannot ask about the one before, and then the answer's clause.
-    """
+    """Each answer's candidates, of which at most a few are not dropped at sight."""
     clauses = [clause_of(answer.statement) for answer in answers]
-    sources = [
-        list(
-            dict.fromkeys(map(_row, [*([clause.words] if clause else []), without_asides(answer.statement)]))
-        )
-        for answer, clause in zip(answers, clauses, strict=True)
-    ]
+    sources = [_sources(writer, answer, clause) for answer, clause in zip(answers, clauses, strict=True)]
     examples = list(Annotator(writer.source).examples(chain.from_iterable(sources)))
     beams = iter(writer.write(examples, _A_SOURCE, _BATCH))
     return [
         _candidates(answer, clause, [question for _ in rows for question in next(beams)])
         for answer, clause, rows in zip(answers, clauses, sources, strict=True)
     ]
+
+
+def _sources(writer: Writer, answer: Candidate, clause: Clause | None) -> list[Row]:
+    """A writer that reads no title gets the answer's clause and its sentence alone, or it would ask about others."""
+    if writer.source.title:
+        return [Row("", answer.passage.text, answer.answer, answer.span[0], title=answer.passage.heading)]
+    return list(
+        dict.fromkeys(map(_row, [*([clause.words] if clause else []), without_asides(answer.statement)]))
+    )
 
 
 def _candidates(answer: Candidate, clause: Clause | None, written: list[Question]) -> list[Candidate]:

@@ -16,16 +16,22 @@ from qglight.io.writers import write_csv, write_jsonl
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".json": "squad", ".csv": "csv"}
 _BEIR = ("corpus.jsonl", "queries.jsonl", "qrels/test.tsv")
-# How the JSON lines, the corpus, the queries and the judgements written here begin.
+# How the JSON lines, the corpus, the queries, the judgements and a quiz's sheet begin.
 _OPENING = re.compile(
-    rb'{"id": "q1", "source": |{"_id": "p1", .*"metadata": {"source": |{"_id": "q1", .*"metadata": {"answer": '
+    rb'<!doctype html>\s+<html lang="en">\s+<meta charset="utf-8">\s+<meta name="generator" content="qglight">'
+    rb'|{"id": "q1", "(?:source|question": .*, "kind)": '
+    rb'|{"_id": "p1", .*"metadata": {"source": |{"_id": "q1", .*"metadata": {"answer": '
     rb"|query-id\tcorpus-id\tscore\r?\nq1\tp\d+\t1\b"
 )
 
 
 def output_format(output: Path, kind: str | None) -> str:
     kind = kind or _BY_SUFFIX.get(output.suffix.lower(), "")
-    require(kind, "--output must end in .jsonl, .json or .csv; for a BEIR folder, add --format beir")
+    require(
+        kind,
+        "--output must end in .jsonl, .json or .csv, or for a quiz in .xml, .zip, .apkg or .html; "
+        "for a BEIR folder, add --format beir",
+    )
     require(
         not output.is_file() if kind == "beir" else not output.is_dir(),
         f"{output} is in the way: name another",

@@ -1,0 +1,1 @@
+"""`qglight serve`: a JSON API, and a page on which to review a quiz."""

@@ -1,0 +1,134 @@
+"""What the page asks for: quizzes to make, change and export."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
+
+from qglight.documents import is_document
+from qglight.errors import require
+from qglight.io.files import atomic, json_line
+from qglight.quizzes.formats import FORMATS, save_quiz
+from qglight.quizzes.items import Item, Plan
+from qglight.serve.api import Strict
+from qglight.serve.drafting import Drafter
+from qglight.serve.store import Edit, Entry, Quiz
+from qglight.text.answers import locate
+
+_BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+
+
+class Listed(BaseModel):
+    id: str
+    name: str
+    made: float
+    state: str
+
+
+class Edits(Strict):
+    revision: int
+    entries: list[Edit]
+
+
+class Saved(BaseModel):
+    revision: int
+
+
+class Selection(Strict):
+    """Characters of the `passage`th passage."""
+
+    passage: int
+    start: int
+    end: int
+
+
+def review_routes(drafter: Drafter) -> APIRouter:
+    routes, store = APIRouter(prefix="/api/quizzes", tags=["review"]), drafter.store
+
+    @routes.post("", status_code=202, openapi_extra={"requestBody": _BYTES})
+    async def upload(
+        request: Request,
+        name: Annotated[str, Query(max_length=255)],
+        count: Annotated[int, Query(ge=1, le=100)] = 10,
+        choices: int = 4,
+        blanks: bool = True,
+    ) -> Quiz:
+        """The body is the document, and the ending of `name` says of which kind. With 0 `choices` there are none."""
+        suffix = "." + name.rpartition(".")[2].lower()
+        readable = suffix[1:].isalnum() and is_document(Path(f"upload{suffix}"))
+        require(
+            readable, f"{name} is not PDF, DOCX, PPTX, HTML, EPUB, Markdown or text. Save it as one of those."
+        )
+        quiz = Quiz(name=name, suffix=suffix, plan=Plan(count, choices or None, blanks))
+        with atomic(store.upload(quiz)) as draft, draft.open("wb") as stream:
+            async for chunk in request.stream():
+                stream.write(chunk)
+        store.write(quiz)
+        drafter.start(quiz)
+        return quiz
+
+    @routes.get("")
+    def quizzes() -> list[Listed]:
+        return [Listed.model_validate(quiz, from_attributes=True) for quiz in store.all()]
+
+    @routes.get("/{name}")
+    def read(name: str) -> Quiz:
+        quiz = store.read(name)
+        if quiz.state == "working":
+            quiz.progress, quiz.passages = drafter.progress.get(name, 0), []
+        return quiz
+
+    @routes.delete("/{name}", status_code=204)
+    def delete(name: str) -> None:
+        store.delete(name)
+
+    @routes.put("/{name}/entries")
+    def edit(name: str, edits: Edits) -> Saved:
+        with store.changing(name) as quiz:
+            quiz.edit(edits.revision, edits.entries)
+        return Saved(revision=quiz.revision)
+
+    @routes.post("/{name}/entries")
+    def ask(name: str, selection: Selection) -> Entry:
+        """A spare entry whose answer is the selected words."""
+        require(store.read(name).state == "ready", "the quiz is not ready")
+        return drafter.ask(name, selection.passage, (selection.start, selection.end))
+
+    @routes.get("/{name}/export", response_class=Response, responses={200: _BYTES})
+    def export(
+        name: str, format: Literal["moodle", "qti", "anki", "html", "jsonl", "csv", "rows"]
+    ) -> Response:
+        """All that is not rejected. `rows`, for `fit`, has only the questions that were kept."""
+        entries = store.read(name).entries
+        if format == "rows":
+            return _file(_rows([e.item for e in entries if e.status == "kept"]), "rows.jsonl")
+        with TemporaryDirectory() as scratch:
+            path = Path(scratch, f"quiz{FORMATS[format].suffix}")
+            save_quiz([entry.item for entry in entries if entry.status in ("open", "kept")], path, format)
+            return _file(path.read_bytes(), path.name)
+
+    return routes
+
+
+def _rows(items: list[Item]) -> bytes:
+    """A model learns questions and not blanks, and only on an answer that stands in the passage."""
+    rows = [
+        {
+            "title": i.title,
+            "context": i.context,
+            "question": i.question,
+            "answer": i.answer,
+            "answer_start": at.start,
+        }
+        for i in items
+        if i.kind == "question" and (at := locate(i.context, i.answer, i.answer_start))
+    ]
+    require(rows, "keep some questions first. Blanks, and answers that are not in the passage, make no rows.")
+    return "".join(map(json_line, rows)).encode()
+
+
+def _file(content: bytes, name: str) -> Response:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,139 @@
+"""Quizzes under review, a JSON file each, which outlive the server."""
+
+import re
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import RLock
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field, ValidationError
+
+from qglight.documents import Passage
+from qglight.errors import InputError, require
+from qglight.io.files import write_text
+from qglight.quizzes.items import MAX_CHOICES, Item, Plan
+from qglight.serve.api import Answer, Strict
+
+Status = Literal["open", "kept", "rejected", "spare", "replaced"]
+
+
+class NoSuchQuiz(InputError):
+    pass
+
+
+class Stale(InputError):
+    """The quiz has changed since the client read it."""
+
+
+class Entry(BaseModel):
+    """An item on the `passage`th passage, and what the reviewer made of it. Spares wait to replace others."""
+
+    id: int
+    status: Status
+    passage: int
+    item: Item
+
+
+class Edit(Strict):
+    id: int
+    status: Status
+    question: Answer
+    answer: Answer
+    choices: tuple[Answer, ...] = Field(max_length=MAX_CHOICES)
+
+
+class Quiz(BaseModel):
+    """`name` is the upload's, and only ever shown. `notes` say what could not be read or made."""
+
+    format: Literal[1] = 1
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    made: float = Field(default_factory=time.time)
+    name: str
+    suffix: str
+    plan: Plan
+    state: Literal["working", "ready", "failed"] = "working"
+    progress: float = 0
+    revision: int = 0
+    notes: list[str] = []
+    passages: list[Passage] = []
+    entries: list[Entry] = []
+
+    def add(self, item: Item, status: Status) -> Entry:
+        number = next(n for n, passage in enumerate(self.passages) if passage.text == item.context)
+        self.entries.append(Entry(id=len(self.entries), status=status, passage=number, item=item))
+        return self.entries[-1]
+
+    def edit(self, revision: int, edits: Sequence[Edit]) -> None:
+        """The edited entries come first, in that order. None is ever deleted, so that all can be undone."""
+        if revision != self.revision:
+            raise Stale("the quiz was changed elsewhere meanwhile")
+        others, edited = {entry.id: entry for entry in self.entries}, []
+        for edit in edits:
+            require(edit.id in others, f"entry {edit.id} is unknown, or given twice")
+            entry = others.pop(edit.id)
+            item = replace(entry.item, question=edit.question, answer=edit.answer, choices=edit.choices)
+            edited.append(entry.model_copy(update={"status": edit.status, "item": item}))
+        self.entries, self.revision = [*edited, *others.values()], revision + 1
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.folder, self._changing = folder, RLock()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        lock = FileLock(self.folder / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(
+                f"another server is using {self.folder}. Stop it, or pass another --data"
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def all(self) -> list[Quiz]:
+        quizzes = []
+        for path in self.folder.glob("*.json"):
+            with suppress(InputError):
+                quizzes.append(self.read(path.stem))
+        return sorted(quizzes, key=lambda quiz: -quiz.made)
+
+    def read(self, name: str) -> Quiz:
+        try:
+            return Quiz.model_validate_json(self._path(name).read_bytes())
+        except FileNotFoundError as error:
+            raise NoSuchQuiz("there is no such quiz") from error
+        except ValidationError as error:
+            raise InputError("that quiz's file is damaged, or from a newer qglight") from error
+
+    def write(self, quiz: Quiz) -> None:
+        write_text(self._path(quiz.id), quiz.model_dump_json())
+
+    @contextmanager
+    def changing(self, name: str) -> Iterator[Quiz]:
+        with self._changing:
+            yield (quiz := self.read(name))
+            self.write(quiz)
+
+    def delete(self, name: str) -> None:
+        with self._changing:
+            self.upload(self.read(name)).unlink(missing_ok=True)
+            self._path(name).unlink()
+
+    def upload(self, quiz: Quiz) -> Path:
+        """It is kept until it has been read."""
+        return self.folder / f"{quiz.id}.upload{quiz.suffix}"
+
+    def _path(self, name: str) -> Path:
+        if not re.fullmatch("[0-9a-f]{32}", name):
+            raise NoSuchQuiz("there is no such quiz")
+        return self.folder / f"{name}.json"

@@ -1,0 +1,244 @@
+"""Quizzes and their files. The chapter is model-written."""
+
+import json
+import os
+import re
+import sqlite3
+import sys
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from zipfile import ZipFile
+
+import pytest
+from bs4 import BeautifulSoup
+from helpers import CHAPTER, ROOT, read_csv, read_jsonl, shell
+from lxml import etree
+
+import qglight
+from qglight import Item
+from qglight.models.judge import Judge, Verdict
+from qglight.quizzes.figures import others_like, pattern_of
+from qglight.quizzes.inventory import Inventory
+from qglight.quizzes.items import BLANK
+from qglight.quizzes.options import Options
+
+ODD = """<b>1 < 2 &amp; "R&D" 'x' {1:MC:=a} {{Answer}} [sound:a.mp3] ]]> a*b</b>"""
+CHOICE = Item(f"Is {ODD}?", f"A {ODD}", ("No", f"A {ODD}", f"B {ODD}"), "question", f"It rains. So {ODD}.", 13,
+              "a.md", 1, 7, f"On {ODD}", "", 0.5, 0.5)  # fmt: skip
+SHORT = replace(CHOICE, question=f"{BLANK} is {ODD}.", choices=(), kind="blank")
+
+
+@pytest.fixture(scope="module")
+def harvester():
+    return qglight.Harvester()
+
+
+@pytest.fixture(scope="module")
+def items(harvester, tmp_path_factory):
+    (path := tmp_path_factory.mktemp("quiz") / "rivers.md").write_text(CHAPTER)
+    return qglight.quiz(path, count=None, harvester=harvester)
+
+
+def choices(harvester, text, question, answer, count=3, seed=0):
+    passages = list(qglight.read_documents(texts=[text]))
+    inventory = Inventory(harvester.selector, passages)
+    start = passages[0].text.index(answer)
+    return Options(harvester.judge, inventory).choices(
+        question, inventory.at(0, (start, start + len(answer))), count, seed
+    )
+
+
+def text_of(html):
+    return BeautifulSoup(html, "html.parser").get_text()
+
+
+def test_items_point_into_the_text_and_their_options_come_from_it(items):
+    assert {item.kind for item in items} == {"question", "blank"}
+    assert len({item.sentence for item in items}) == len(items)
+    assert sum(len(item.choices) == 4 for item in items) >= 6
+    for item in items:
+        assert item.context[item.answer_start :].startswith(item.answer) and item.answer in item.sentence
+        assert item.answer.lower() not in item.question.lower() and (BLANK in item.question) == (
+            item.kind == "blank"
+        )
+        assert pattern_of(item.answer) or all(
+            c.lower().removeprefix("the ") in CHAPTER.lower() for c in item.choices
+        )
+    assert len({item.choices.index(item.answer) for item in items if item.choices}) > 1
+
+
+def test_a_terms_options_are_terms_of_its_kind(items):
+    [item] = [item for item in items if item.sentence.startswith("Deposition")]
+    assert sorted(item.choices) == ["Deposition", "Erosion", "Evaporation", "Infiltration"]
+
+
+def test_a_term_with_too_few_of_its_kind_is_asked_among_definitions(harvester):
+    text = CHAPTER.partition("**Infiltration**")[0] + "A **levee** is a natural bank that floods build."
+    Path("a.md").write_text(text)
+    item = qglight.quiz("a.md", harvester=harvester)[-1]
+    assert (item.question, item.answer) == (
+        "What does the term “levee” mean?",
+        "a natural bank that floods build",
+    )
+    assert sum(choice.startswith("a process that") for choice in item.choices) == 3
+
+
+def test_terms_are_found_in_text_that_marks_none(harvester):
+    inventory = Inventory(harvester.selector, list(qglight.read_documents(texts=[CHAPTER.replace("**", "")])))
+    assert {("erosion",), ("deposition",), ("meander",)} <= inventory.terms
+
+
+def test_the_seed_changes_the_order_alone(harvester):
+    asked = harvester, "The mill opened in 1902.", "When did the mill open?", "1902", 4
+    orders = [choices(*asked, seed) for seed in (0, 0, 1, 2, 3)]
+    assert orders[0] == orders[1] and len(set(orders)) > 1 and len(set(map(frozenset, orders))) == 1
+
+
+@pytest.mark.parametrize(
+    ("told", "right_too"),
+    [
+        ("Erosion, or denudation, is slow.", "denudation"),
+        ("Erosion (abrasion) is slow.", "abrasion"),
+        ("Abrasion is a kind of erosion.", "abrasion"),
+        ("Wasting, also called slow erosion, goes on.", "wasting"),
+        (
+            "Scour is a kind of abrasion that rivers do. Abrasion is a kind of erosion that grit does.",
+            "scour",
+        ),
+        ("Wind erosion is a process that moves sand.", "wind erosion"),
+        ("Denudation is a process that wears rock away.", "denudation"),
+    ],
+)
+def test_a_synonym_a_part_or_another_right_answer_is_no_option(harvester, monkeypatch, told, right_too):
+    monkeypatch.setattr(Judge, "verdicts", lambda self, asked: [Verdict(0, "wrong")] * len(asked))
+    text = "Erosion is a process that wears rock away. Erosion takes ages. Evaporation is a process that dries pools. "
+    named = (
+        f"{right_too.capitalize()} is a process of note. Farmers fear {right_too}. Farmers like evaporation."
+    )
+    asked = "What is a process that wears rock away?", "Erosion"
+    assert set(choices(harvester, f"{text}{told} {named}", *asked, 2)) == {"Erosion", "Evaporation"}
+    assert choices(harvester, f"{text}{told} {named}", *asked, 3) == ()
+
+
+def test_an_option_that_the_judge_takes_for_right_is_dropped(harvester, monkeypatch):
+    text = (
+        "Orla Fenn built the mill. Tomas Reed ran the mill. Ida Marsh kept the lock. Piet Vos dug the canal."
+    )
+    assert len(choices(harvester, text, "Who built the mill?", "Orla Fenn", 4)) == 4
+
+    def verdicts(self, asked):
+        return [Verdict(float("Reed" in a.context[slice(*a.answer)]), "wrong") for a in asked]
+
+    monkeypatch.setattr(Judge, "verdicts", verdicts)
+    assert choices(harvester, text, "Who built the mill?", "Orla Fenn", 4) == ()
+    assert set(choices(harvester, text, "Who built the mill?", "Orla Fenn")) == {
+        "Orla Fenn",
+        "Ida Marsh",
+        "Piet Vos",
+    }
+
+
+@pytest.mark.parametrize(
+    ("figure", "like"),
+    [
+        ("1869", r"18\d\d"),
+        ("$4,300", r"\$\d,\d00"),
+        ("95%", r"\d\d%"),
+        ("0.25 litres", r"0\.\d\d litres"),
+        ("1 hour", r"[2-5] hours"),
+        ("three days", r"(two|four|five|six|seven) days"),
+        ("30 March", r"(1\d|2[0-8]) March"),
+    ],
+)
+def test_made_up_figures_look_like_the_answer(figure, like):
+    others = others_like(figure, Random(0))
+    assert len(others) >= 1 and figure not in others and all(re.fullmatch(like, other) for other in others)
+
+
+def test_moodle_gets_text_and_one_right_answer():
+    qglight.save_quiz([CHOICE, SHORT], "quiz.xml")
+    choice, short = etree.parse("quiz.xml").getroot()
+    assert (choice.get("type"), short.get("type")) == ("multichoice", "shortanswer")
+    assert text_of(choice.findtext("questiontext/text")) == CHOICE.question
+    assert text_of(choice.findtext("generalfeedback/text")) == f"So {ODD}."
+    answers = [(text_of(answer.findtext("text")), answer.get("fraction")) for answer in choice.iter("answer")]
+    assert answers == list(zip(CHOICE.choices, ("0", "100", "0"), strict=True))
+    escaped = ODD.replace("*", r"\*")
+    assert [answer.findtext("text") for answer in short.iter("answer")] == [f"A {escaped}", escaped]
+
+
+def test_qti_gets_text_and_one_right_answer():
+    qglight.save_quiz([CHOICE, SHORT], "quiz.zip")
+    with ZipFile("quiz.zip") as archive:
+        name = etree.fromstring(archive.read("imsmanifest.xml")).find(".//{*}file").get("href")
+        choice, short = etree.fromstring(archive.read(name)).iter("{*}item")
+    assert text_of(choice.findtext("{*}presentation/{*}material/{*}mattext")) == CHOICE.question
+    options = {
+        label.get("ident"): label.findtext(".//{*}mattext") for label in choice.iter("{*}response_label")
+    }
+    assert (
+        tuple(options.values()) == CHOICE.choices
+        and options[choice.findtext(".//{*}varequal")] == CHOICE.answer
+    )
+    assert short.findtext(".//{*}varequal") == SHORT.answer
+
+
+def test_anki_gets_text():
+    qglight.save_quiz([CHOICE], "quiz.apkg")
+    with ZipFile("quiz.apkg") as archive:
+        [(fields,)] = sqlite3.connect(archive.extract("collection.anki2")).execute("SELECT flds FROM notes")
+    front, back = map(text_of, fields.split("\x1f"))
+    assert CHOICE.question in front and CHOICE.sentence in back and "[sound:" not in fields
+
+
+@pytest.mark.slow
+def test_ankis_own_importer_reads_the_deck_and_adds_nothing_twice():
+    qglight.save_quiz([CHOICE, SHORT], "quiz.apkg")
+    script = """
+import json, os
+from anki.collection import Collection, ImportAnkiPackageRequest
+found = Collection(os.path.abspath("mine.anki2"))
+for _ in range(2):
+    found.import_anki_package(ImportAnkiPackageRequest(package_path=os.path.abspath("quiz.apkg")))
+print(json.dumps([(card.answer(), len(card.answer_av_tags())) for card in map(found.get_card, found.find_cards(""))]))
+"""
+    out = shell(sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": str(ROOT / ".venv/anki")}).out
+    for item, (html, sounds) in zip((CHOICE, SHORT), json.loads(out.splitlines()[-1]), strict=True):
+        assert item.question in text_of(html) and item.answer in text_of(html) and not sounds
+
+
+def test_the_sheet_keeps_its_key_apart():
+    qglight.save_quiz([CHOICE, replace(SHORT, answer="Riga")], "quiz.html")
+    page = BeautifulSoup(Path("quiz.html").read_text(), "html.parser")
+    questions, key = (page.find(id=name).get_text() for name in ("questions", "key"))
+    assert CHOICE.question in questions and "Riga" not in questions and page.title.text == CHOICE.title
+    assert f"B. {CHOICE.answer}" in key and "Riga" in key and f"So {ODD}. (page 7)" in key
+
+
+def test_a_control_character_breaks_no_xml():
+    qglight.save_quiz([replace(CHOICE, question="Who\x0bran\x00?")], "quiz.xml")
+    assert etree.parse("quiz.xml").findtext(".//questiontext/text") == "Who ran ?"
+
+
+def test_the_command_makes_a_quiz_and_never_replaces_a_document(cli):
+    Path("notes").mkdir()
+    Path("notes/a.txt").write_text("The Suez Canal opened in 1869.")
+    for name in ("quiz.jsonl", "quiz.csv", "notes/quiz.html", "notes/quiz.html"):
+        assert "with options: 1" in cli("harvest", "notes", "--choices=4", "--count=1", "--output", name).err
+    [row], [cells] = read_jsonl("quiz.jsonl"), read_csv("quiz.csv")
+    assert len(row["choices"]) == 4 and cells["choices"].split("\n") == row["choices"]
+    Path("notes/quiz.html").write_text("<p>My own page.</p>")
+    assert "no harvest wrote it" in cli("harvest", "notes", "--output=notes/quiz.html", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--choices=1", "--output=a.xml"], "from 2 to 8"),
+        (["--choices=4", "--output=a.json"], "a quiz can be saved as"),
+        (["--format=anki", "--output=a.txt"], "must end in .apkg"),
+    ],
+)
+def test_mistakes(cli, flags, message):
+    assert message in cli("harvest", ".", *flags, status=2).err
