@@ -12,7 +12,7 @@ _NUMBER = re.compile(
     rf"(?<![\w.,-])(?:\d+(?:,\d{{3}})*(?:\.\d+)?|{'|'.join(_SPELT[1:])})(?![\w-]|[.,]\d)", re.I
 )
 _YEAR = re.compile(r"1\d{3}|20\d\d")
-_MONTHS = "January February March April May June July August September October November December".split()
+MONTHS = "January February March April May June July August September October November December".split()
 
 
 def pattern_of(text: str) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ def pattern_of(text: str) -> tuple[str, ...]:
         return "year" if _YEAR.fullmatch(found[0]) else "spelt" if found[0].isalpha() else "number"
 
     plain, count = _NUMBER.subn(kind, text)
-    words = ["month" if word.title() in _MONTHS else stem(word) for word in plain_words(plain)]
+    words = ["month" if word.title() in MONTHS else stem(word) for word in plain_words(plain)]
     return (*words, *re.findall(r"[%$€£°]", text)) if count else ()
 
 
@@ -37,7 +37,7 @@ def others_like(text: str, rng: Random) -> list[str]:
     rest = text[found.end() :]
     if found[0] == "1":
         rest = re.sub(r"^ [a-z]{3,}(?<!percent)\b", r"\g<0>s", rest)
-    if any(month in text for month in _MONTHS) and not years:
+    if any(month in text for month in MONTHS) and not years:
         others = [other for other in others if other.isdigit() and int(other) <= 28]
     return [text[: found.start()] + other + rest for other in rng.sample(others, len(others))]
 

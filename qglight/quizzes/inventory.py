@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from qglight.documents import Passage
 from qglight.harvesting.answers import tagged_sentences
-from qglight.harvesting.phrases import NOUNS, Phrase, main_verb
+from qglight.harvesting.phrases import NOUNS, Phrase, find, main_verb
 from qglight.harvesting.spans import completed, is_whole
 from qglight.models.selector import Selector
-from qglight.quizzes.figures import pattern_of
+from qglight.quizzes.figures import MONTHS, pattern_of
 from qglight.quizzes.kinds import kind_of
 from qglight.quizzes.mentions import ARTICLES, Mention, key_of
 from qglight.text.example import overlapping
@@ -23,7 +23,11 @@ _RELATIVE = {
     *"own most more less lower higher larger smaller".split(),
 }
 _ADJECTIVE = re.compile(r".*(?:ic|ous|ive|[ai]ble|al|ar|ent)")
-_LANDMARK = re.compile(r"^(?:Mount|Lake|Cape|Fort|Port|New|North|South|East|West) | (?:River|Islands?|City)$")
+_LANDMARK = re.compile(
+    r"^(?:Mount|Lake|Cape|Fort|Port|New|(?:North|South|East|West)(?:ern)?) | (?:River|Islands?|City)$"
+)
+_DAY = re.compile(rf"\w+day|{'|'.join(MONTHS)}")
+_LEANING = re.compile(r"^\w+ ones?\b|^(?:\S+ ){2,5}(?:it|they|them)\b")
 _PLACED = re.compile(r"\b(?:[Ii]n|[Aa]t|near|into|across|from|to) $")
 
 
@@ -52,12 +56,13 @@ class Inventory:
         for number in range(len(passages)):
             self._read(selector, number)
         self.terms = self._terms()
-        self.definitions = {
+        found = {
             term: self.at(term.number, term.definition)
             for key in sorted(self.terms)
             for term in self.mentions[key]
             if term.definition and not term.article
         }
+        self.definitions = {term: said for term, said in found.items() if _is_a_phrase(said)}
 
     def _read(self, selector: Selector, number: int) -> None:
         passage = self.passages[number]
@@ -95,6 +100,10 @@ class Inventory:
         """By what the text says that it is, or else by its last word."""
         return kind_of(*(m.genus for m in reversed(self.like(mention))), mention.words[-1].word)
 
+    def akin(self, one: Mention, other: Mention) -> bool:
+        """Whether they are known to be of one kind, as any two "… bonds" are."""
+        return one.key[-1:] == other.key[-1:] or self.kind(one) == self.kind(other) != ""
+
     def inside(self, text: str) -> str:
         """As it is spelt inside a sentence."""
         first, second, *_ = *text.split(), ""
@@ -117,7 +126,7 @@ class Inventory:
             return Form("clause")
         if any(token.word in ("and", "or") for token in words) and len(words) <= 2 * _SHORT:
             return Form("list", usual == "JJ")
-        if len(words) > _SHORT or any(token.tag in ("IN", "TO") for token in words):
+        if not mention.is_marked and (words[_SHORT:] or any(token.tag in ("IN", "TO") for token in words)):
             return Form("description", bool(mention.article))
         if first.word in _RELATIVE or first.tag in ("DT", "PRP", "PRP$"):
             return Form("other", mention.text)
@@ -129,13 +138,22 @@ class Inventory:
 
     def _named(self, name: Mention) -> str:
         """What kind of name it is, by the words that come before it."""
-        if name.bare.isupper() or name.bare.endswith("day"):
+        if name.bare.isupper() or _DAY.fullmatch(name.bare):
             return "initials" if name.bare.isupper() else "day"
         if any(mention.determiner for mention in self.like(name)):
             return "things" if re.search("[^suy]s$", name.bare) else "thing"
         if _LANDMARK.search(name.bare):
             return "place"
         return "place" if any(_PLACED.search(mention.before) for mention in self.like(name)) else "person"
+
+
+def _is_a_phrase(definition: Mention) -> bool:
+    """What follows "In a covalent bond," is a clause, and "the ones" or "it" leans on what came before."""
+    words = definition.words
+    opening = words[: find(words, lambda token: token.word in ("that", "which", "who", "when", "where", ","))]
+    return not _LEANING.search(definition.text) and not any(
+        t.word in ("is", "are", "was", "were") for t in opening
+    )
 
 
 def _noun_phrases(phrase: Phrase) -> Iterator[range]:

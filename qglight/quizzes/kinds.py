@@ -8,9 +8,9 @@ from qglight.text.words import stem
 _KINDS = {
     "process": (
         "process method procedure technique mechanism stage phase step action act activity event change practice "
-        "phenomenon operation movement way means",
+        "phenomenon effect operation movement way means",
         "reaction cycle transport transfer exchange flow growth division release uptake test war revolt election",
-        r"[sy]sis|ation|usion|ption|ution|uction|scopy",
+        r"[sy]sis|ation|usion|ption|ution|uction|scopy|[^ei]ing",
     ),
     "quantity": (
         "amount measure number quantity property characteristic value level degree difference size unit extent rate",

@@ -47,11 +47,10 @@ class Likeness:
     def defined(self, term: Mention) -> list[Mention]:
         """Each other term that has a definition, the likest first."""
         others = list({m.key: m for m in self._inventory.definitions if m.key != term.key}.values())
-        kind, said = self._inventory.kind, self._inventory.definitions
+        akin, said = self._inventory.akin, self._inventory.definitions
+        opens = bool(said[term].article)
         likeness = {
-            other: cosine
-            + _SAME_KIND
-            * ((kind(other) == kind(term)) + (bool(said[other].article) == bool(said[term].article)))
+            other: cosine + _SAME_KIND * (2 * akin(other, term) + (bool(said[other].article) == opens))
             for other, cosine in zip(others, self._cosines(term, others), strict=True)
         }
         return sorted(others, key=lambda other: -likeness[other])
@@ -75,9 +74,9 @@ class Likeness:
     def _kinship(self, answer: Mention, other: Mention) -> float:
         ours, theirs, head = self._inventory.kind(answer), self._inventory.kind(other), other.words[-1].word
         vague = other.key not in self._inventory.terms and (is_general(head) or stem(head) in self._genera)
-        if vague or (ours and theirs and ours != theirs):
-            return -math.inf
-        return 0 if not ours else _SAME_KIND if theirs else -_SAME_KIND
+        if not vague and self._inventory.akin(answer, other):
+            return _SAME_KIND
+        return -math.inf if vague or (ours and theirs) else -_SAME_KIND * bool(ours)
 
     def _cosines(self, one: Mention, others: Sequence[Mention]) -> list[float]:
         """A phrase's vector is its own and that of the kind of thing that the text says it is."""

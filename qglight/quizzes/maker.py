@@ -17,13 +17,12 @@ from qglight.quizzes.items import Item, Plan
 from qglight.quizzes.mentions import Mention, key_of
 from qglight.quizzes.options import Options
 from qglight.quizzes.terms import blanks, meanings
-from qglight.text.questions import stems
 
 log = logging.getLogger(__name__)
 
 _TRIED, _SPARE = 4, 12  # options are sought for so many items for each that is wanted, and so many more
 _ASKS_A_MEANING = re.compile(r"\b[Ww]hat (?:is|are) (?:[\w-]+ ){0,2}[\w-]+\?")
-_VARIETY = 0.8
+_VARIETY = 0.7
 _WHO = ("person", "group", "")
 _OFF_TERMS, _BESIDE_A_TERM, _UNFAIR, _NO_OPTIONS = 0.35, 0.55, 0.45, 0.2
 
@@ -48,24 +47,12 @@ class QuizMaker:
     def compose(self, journal: Journal) -> tuple[list[Item], list[Item]]:
         """From a harvest of the passages: the quiz in the text's order, and spare items, the best first."""
         count = self._plan.count
-        drafts = [
-            *self._questions(journal),
-            *self._meanings(),
-            *(self._blanks() if self._plan.blanks else ()),
-        ]
+        drafts = [*self._questions(journal), *self._meanings()]
+        drafts += self._blanks() if self._plan.blanks else []
         drafts = sorted(drafts, key=lambda draft: -draft.value)[: count and _TRIED * count + _SPARE]
         drafts = _each_fact_once(sorted(map(self._with_options, drafts), key=lambda draft: -draft.value))
         in_order = sorted(drafts, key=lambda draft: _place(self._taught(draft)))
-        offers = [
-            Offer(
-                d.value**2,
-                "",
-                f"{at.passage.source} {at.passage.headings}",
-                at.number,
-                " ".join(d.answer.key),
-            )
-            for d, at in zip(in_order, map(self._taught, in_order), strict=True)
-        ]
+        offers = list(map(self._offer, in_order))
         chosen = [in_order[at].item for at in (choose(offers, count) if count else range(len(offers)))]
         return chosen, [draft.item for draft in drafts if count and draft.item not in chosen]
 
@@ -76,6 +63,12 @@ class QuizMaker:
         item = replace(_item(placed(best), answer, quality), quality=quality)
         return self._with_options(Draft(item, answer, None, 0)).item
 
+    def _offer(self, draft: Draft) -> Offer:
+        """The value is squared, since a poor item costs a quiz more than two on one section do."""
+        at = self._taught(draft)
+        section = f"{at.passage.source} {at.passage.headings}"
+        return Offer(draft.value**2, "", section, at.number, " ".join(draft.answer.key))
+
     def _taught(self, draft: Draft) -> Mention:
         """Where the item belongs in the text: for a glossary's entry, where its term is brought in."""
         if draft.answer.passage.kind != "definition" or draft.fact not in self._inventory.terms:
@@ -83,35 +76,28 @@ class QuizMaker:
         return max(self._inventory.mentions[draft.fact], key=lambda mention: mention.is_marked)
 
     def _questions(self, journal: Journal) -> Iterator[Draft]:
-        terms = self._inventory.terms
+        inventory, terms = self._inventory, self._inventory.terms
+        defining = {(term.key, _place(term)) for term in inventory.definitions}
         for number, pair in journal.pairs():
-            answer = self._inventory.at(number - 1, (pair.answer_start, pair.answer_start + len(pair.answer)))
-            if (
-                pair.question.startswith("Who ")
-                and answer.key in terms
-                and self._inventory.kind(answer) not in _WHO
-            ):
-                continue
-            asked = f" {' '.join(key_of(pair.question))} "
+            answer = inventory.at(number - 1, (pair.answer_start, pair.answer_start + len(pair.answer)))
+            asked, on_a_term = f" {' '.join(key_of(pair.question))} ", answer.key in terms
             named = any(f" {' '.join(term)} " in asked for term in terms)
-            said = [
-                self._inventory.definitions.get(m)
-                for m in self._inventory.like(answer)
-                if _place(m) == _place(answer)
-            ]
-            if any(found and not stems(found.text) <= stems(pair.question) for found in said):
-                continue  # part of a definition may fit other terms too
-            term = answer.key if answer.key in terms else None
-            if named and _ASKS_A_MEANING.search(pair.question):
-                continue  # `_meanings` asks this, and with the whole definition
-            weight = 1 if term else _BESIDE_A_TERM if named else _OFF_TERMS
-            item = Item(**asdict(pair), choices=(), kind="question")
-            yield Draft(item, answer, term or _place(answer), weight * pair.score**0.3 * pair.quality)
+            # Blanks and meanings ask these with the whole definition. Part of one may fit other terms too.
+            if (answer.key, _place(answer)) in defining or (named and _ASKS_A_MEANING.search(pair.question)):
+                continue
+            if on_a_term and pair.question.startswith("Who ") and inventory.kind(answer) not in _WHO:
+                continue
+            weight = 1 if on_a_term else _BESIDE_A_TERM if named else _OFF_TERMS
+            item, fact = (
+                Item(**asdict(pair), choices=(), kind="question"),
+                answer.key if on_a_term else _place(answer),
+            )
+            yield Draft(item, answer, fact, weight * pair.score**0.3 * pair.quality)
 
     def _meanings(self) -> Iterator[Draft]:
         terms = {definition: term for term, definition in self._inventory.definitions.items()}
         for number, (question, definition, worth) in enumerate(meanings(self._inventory)):
-            value = worth * _VARIETY ** (number % 2)  # so that a glossary does not make all items alike
+            value = worth * _VARIETY ** (number % 2)  # so that every other term goes to a blank
             yield Draft(_item(question, definition, worth), definition, terms[definition].key, value)
 
     def _blanks(self) -> Iterator[Draft]:

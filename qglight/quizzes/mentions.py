@@ -17,11 +17,12 @@ _STATED = re.compile(
 )
 _LISTED = re.compile(r" (?:is|are) ([^;]+?)(?:;|\.?$)")  # in a glossary
 _BESIDE = re.compile(
-    r"(?:, (?:or |which (?:is|are) )?| ?— ?)((?:an?|the) (?:[^,;:—]|, (?=\w+ \w))+?)(?:[;—]|\.$)"
+    r"(?:, (?:or |which (?:is|are) )?| ?— ?)"
+    r"((?:an?|the) (?:[^,;:—]|, (?!and |but |so |which |that )(?=\w+ \w))+?)(?:[;—]|\.$)"
 )
 _BETWEEN = re.compile(r", ((?:an?|the) [^,;:]+), ")
 _GENUS = re.compile(
-    r"(?:an?|the) (?:(?:type|kind|form|variant|variation|group) of )?(?:[\w,-]+ )*?([\w-]+)"
+    r"(?:an? |the )?(?:(?:type|kind|form|variant|variation|group) of )?(?:[\w,-]+ )*?([\w-]+)"
     r"(?:$| (?:that|which|who|where|of|in|inside|by|to|for|with|between|from|on|capable|\w{4,}ed|\w{3,}ing)\b)"
 )
 

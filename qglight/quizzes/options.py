@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from random import Random
+from statistics import fmean
 
 from qglight.models.judge import Asked, Judge
 from qglight.quizzes.figures import others_like
@@ -16,6 +17,7 @@ from qglight.text.questions import contains_answer, plain_words, stems
 # An option's sentence that has this share of the question's words goes to the judge; with that share, it is right too.
 _NEAR, _ECHO = 0.3, 0.75
 _RIGHT_TOO = 0.4  # the judge's quality
+_UNKNOWN = 0.6  # the chance that a term of no known kinship is fair
 _FRAMING = stems("context called describe term mean") | {BLANK}
 _A_KIND_OF = re.compile(r"(?:type|kind|form|variant|variation) of ([\w -]+?)(?= that| which|[.,;]|$)")
 _LINK = re.compile(
@@ -44,12 +46,18 @@ class Options:
 
     def fairness(self, answer: Mention, choices: Sequence[str]) -> float:
         """From 0 to 1: how sure it is that none of the options can be ruled out at a glance."""
-        inventory, form = self._inventory, self._inventory.form(answer).kind
-        if (answer.number, answer.span) in self._defined or form in ("adjective", "figure", "name"):
+        inventory, wrong = self._inventory, [choice for choice in choices if choice != answer.text]
+        if term := self._defined.get((answer.number, answer.span)):
+            others = {said.text: other for other, said in inventory.definitions.items()}
+            return fmean(1 if inventory.akin(term, others[choice]) else _UNKNOWN for choice in wrong)
+        if (form := inventory.form(answer)).kind in ("adjective", "figure") or form.detail in (
+            "person",
+            "place",
+        ):
             return 1
-        keys = [key_of(choice.split(maxsplit=1)[-1] if answer.article else choice) for choice in choices]
-        kinds = [inventory.kind(inventory.mentions[key][0]) for key in keys if key in inventory.terms]
-        return sum(1 if inventory.kind(answer) == kind != "" else 0.5 for kind in kinds) / len(choices)
+        keys = [key_of(choice.split(maxsplit=1)[-1] if answer.article else choice) for choice in wrong]
+        terms = [inventory.mentions[key][0] for key in keys if key in inventory.terms]
+        return sum(1 if inventory.akin(answer, other) else _UNKNOWN for other in terms) / len(wrong)
 
     def _wrong(self, question: str, answer: Mention) -> Iterator[str]:
         if term := self._defined.get((answer.number, answer.span)):
