@@ -1,4 +1,4 @@
-# Adapters on Flan-T5 base, trained on SQuAD 1.1 for one hour, which on two cores is about 13,000 rows.
+# Adapters on Flan-T5 base, trained on SQuAD 1.1 for one hour, which on two cores is about 10,000 rows. It needs 4.3 GB.
 #
 #   pip install transformers peft ctranslate2
 #   qglight fit --config squad-t5.yaml
@@ -17,7 +17,7 @@ model:
     match: {class_path: SemanticMatching, init_args: {weight: 0.0}}
     position: {class_path: AnswerPosition, init_args: {weight: 0.0, size: 16, layers: 1}}
   optimizer: {lr: 0.0014, schedule: linear, warmup: 0.03}
-  decoding: {beam: 4, length_penalty: 1.8, max_length: 40}
+  decoding: {beam: 4, patience: 2, length_penalty: 0.9, max_length: 40}
 data:
   train: rajpurkar/squad
   source: {before: 30, title: true}

@@ -23,16 +23,19 @@ class Decoding:
         length_penalty: A finished question scores its log-probability divided by length to this power.
         max_length: Most tokens in a question.
         bf16: Compute in bf16 where the hardware has it. It is faster, but close calls may then depend on the batch.
+        patience: Go on until so many beams' worth of questions are finished (Kasai et al. 2022).
     """
 
     beam: int = 5
     length_penalty: float = 1.0
     max_length: int = 30
     bf16: bool = False
+    patience: int = 1
 
     def __post_init__(self) -> None:
         require(1 <= self.beam <= 1000, "the beam must be between 1 and 1000")
         require(self.max_length >= 1, "max_length must be at least 1")
+        require(1 <= self.patience <= 10, "patience must be between 1 and 10")
         require(0 <= self.length_penalty <= 10, "length_penalty must be between 0 and 10")
 
 
@@ -60,7 +63,7 @@ class Hypothesis:
 def beam_search(stepper: Stepper, decoding: Decoding, count: int = 1) -> list[list[Hypothesis]]:
     """Return each row's finished hypotheses, best first, none empty and none with a repeated trigram.
 
-    A row stops once it has finished a beam's worth, and its best unfinished hypothesis, scored at its
+    A row stops once it has finished `patience` beams' worth, and its best unfinished hypothesis, scored at its
     present length, does not beat the `count`th finished one.
     """
     beam = max(decoding.beam, count)
@@ -89,7 +92,8 @@ def beam_search(stepper: Stepper, decoding: Decoding, count: int = 1) -> list[li
         history = torch.cat([history.take_along_dim(parents[:, :, None], 1), tokens[:, :, None]], dim=2)
 
         leaders = (totals[:, 0] / divisor).tolist()
-        going = [i for i, row in enumerate(rows) if _is_open(finished[row], leaders[i], beam, count)]
+        enough = beam * decoding.patience
+        going = [i for i, row in enumerate(rows) if _is_open(finished[row], leaders[i], enough, count)]
         if not going:
             break
         if len(going) == len(rows):
@@ -101,8 +105,8 @@ def beam_search(stepper: Stepper, decoding: Decoding, count: int = 1) -> list[li
     return finished
 
 
-def _is_open(finished: list[Hypothesis], leader: float, beam: int, count: int) -> bool:
-    return leader > -torch.inf and (len(finished) < beam or leader > finished[count - 1].score)
+def _is_open(finished: list[Hypothesis], leader: float, enough: int, count: int) -> bool:
+    return leader > -torch.inf and (len(finished) < enough or leader > finished[count - 1].score)
 
 
 def _constrain(log_probs: Tensor, written: Tensor, end: int, must_end: bool) -> None:

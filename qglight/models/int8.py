@@ -51,6 +51,7 @@ class Int8Model:
             [names(self.codec.ids(example)) for example in examples],
             max_batch_size=min(batch_size, _BATCH),  # it sorts them by length
             beam_size=beam,
+            patience=self.decoding.patience,
             num_hypotheses=beam,
             length_penalty=self.decoding.length_penalty,
             max_input_length=0,
