@@ -32,7 +32,7 @@ def ours(folder: str, runtime: Runtime | None) -> Writer:
 
 
 def plain(folder: str) -> Writer:
-    """As the library's own users would run it, with the same input and search, and rows batched by length."""
+    """As the library's own users would run it, with the same input, beam and penalty, and rows batched by length."""
     tokenizer = from_pretrained("AutoTokenizer", folder)
     model = from_pretrained("AutoModelForSeq2SeqLM", folder, dtype=torch.float32)
     saved = describe_model(folder)[1]

@@ -156,6 +156,11 @@ def test_made_up_figures_look_like_the_answer(figure, like):
     assert len(others) >= 1 and figure not in others and all(re.fullmatch(like, other) for other in others)
 
 
+def test_a_figure_of_another_size_is_no_option(harvester):
+    text = "The depth is 8.9. The width is 11.5. The area is 83,879."
+    assert set(choices(harvester, text, "What is the depth?", "8.9", 4)) & {"11.5", "83,879"} == {"11.5"}
+
+
 def test_moodle_gets_text_and_one_right_answer():
     qglight.save_quiz([CHOICE, SHORT], "quiz.xml")
     choice, short = etree.parse("quiz.xml").getroot()

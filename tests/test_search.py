@@ -46,6 +46,12 @@ def exhaustive(table, longest, penalty):
     return sorted(found, reverse=True)
 
 
+def test_patience_finishes_more_and_never_ends_worse():
+    hasty, patient = (beam_search(Table(tables(20)), Decoding(2, 1, 9, patience=n)) for n in (1, 3))
+    gains = [longer[0].score - shorter[0].score for shorter, longer in zip(hasty, patient, strict=True)]
+    assert min(gains) == 0 < max(gains)
+
+
 @pytest.mark.parametrize("penalty", [0, 1, 1.5])
 def test_a_wide_beam_agrees_with_exhaustive_search(penalty):
     table = tables(6)

@@ -9,7 +9,7 @@ from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.clauses import Clause, clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, main_verb, text_of, without_asides
 from qglight.harvesting.rewriting import as_a_term, turned
-from qglight.harvesting.signs import faithfulness, origin
+from qglight.harvesting.signs import SMALL, TITLED, Weights, faithfulness, origin
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
 from qglight.text.checks import fault_of
@@ -27,8 +27,9 @@ def write_questions(writer: Writer, answers: Sequence[Candidate]) -> list[list[C
     sources = [_sources(writer, answer, clause) for answer, clause in zip(answers, clauses, strict=True)]
     examples = list(Annotator(writer.source).examples(chain.from_iterable(sources)))
     beams = iter(writer.write(examples, _A_SOURCE, _BATCH))
+    weights = TITLED if writer.source.title else SMALL
     return [
-        _candidates(answer, clause, [question for _ in rows for question in next(beams)])
+        _candidates(answer, clause, [question for _ in rows for question in next(beams)], weights)
         for answer, clause, rows in zip(answers, clauses, sources, strict=True)
     ]
 
@@ -42,17 +43,19 @@ def _sources(writer: Writer, answer: Candidate, clause: Clause | None) -> list[R
     )
 
 
-def _candidates(answer: Candidate, clause: Clause | None, written: list[Question]) -> list[Candidate]:
+def _candidates(
+    answer: Candidate, clause: Clause | None, written: list[Question], weights: Weights
+) -> list[Candidate]:
     written.sort(key=lambda question: -question.score)
     ruled = list(turned(clause, answer.words, question_word(written[0].text) == "who")) if clause else []
     if answer.passage.kind == "definition":
         ruled = [as_a_term(question, answer.passage.terms) for question in ruled]
         written = [Question(as_a_term(q.text, answer.passage.terms), q.score) for q in written]
     scores = {_wording(question.text): question.score for question in reversed(written)}
-    found: dict[str, Candidate] = {}
+    found, own = dict[str, Candidate](), clause.words if clause else answer.statement
     for text in (*ruled, *(question.text for question in written)):
-        evidence = origin(text, text in ruled, scores.get(_wording(text)))
-        evidence += faithfulness(text, answer.statement, clause.words if clause else answer.statement)
+        evidence = origin(text, text in ruled, scores.get(_wording(text)), weights)
+        evidence += faithfulness(text, answer.statement, own, weights)
         candidate = replace(answer, question=text).scored(evidence=evidence)
         found.setdefault(_wording(text), candidate.drop(_fault(candidate)))
     return sorted(found.values(), key=_promise)[:_AN_ANSWER]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from qglight.harvesting.phrases import GAP, Phrase, text_of
 from qglight.text.questions import content_words, plain_words, stems
@@ -17,20 +18,33 @@ _OPEN_ENDED = re.compile(
     r"|(?<!each )\b(?:an)?other\b(?! name| term| word| than)"
 )
 _LIMITS = {"not", "t", "cannot", "never", "no", "only"}  # "t" is what is left of "n't"
-# A logistic regression beside the judge's log-odds, on the corpus's held-out candidates, gave these.
-_PRIOR, _BY_RULE, _ADDS_A_WORD, _REPEATS_A_WORD, _LOSES_A_LIMIT = -0.4, 1.15, -0.35, -1.5, -0.8
-_PER_SCORE, _USUAL_SCORE = 2.8, -0.5
-_MOST_FROM_SCORE = 0.8  # another writer's scores may have another scale
+_USUAL_SCORE = -0.5
 
 
-def origin(question: str, by_rule: bool, score: float | None) -> float:
+class Weights(NamedTuple):
+    """Log-odds. `most_from_score` is a bound, since another writer's scores may have another scale."""
+
+    prior: float
+    by_rule: float
+    per_score: float
+    most_from_score: float
+    adds_a_word: float
+
+
+# Logistic regressions beside the judge's log-odds, on candidates from the corpus's held-out passages, gave these.
+# A writer that reads the title is meant to add words.
+SMALL, TITLED = Weights(-0.4, 1.15, 2.8, 0.8, -0.35), Weights(0.25, 0.45, 5.9, 1.8, 0)
+_REPEATS_A_WORD, _LOSES_A_LIMIT = -1.5, -0.8
+
+
+def origin(question: str, by_rule: bool, score: float | None, weights: Weights = SMALL) -> float:
     """Log-odds of being sound, to add to the judge's. `score` is the writer's, if the question is in its beam."""
-    sure = 0.0 if score is None else _PER_SCORE * (score - _USUAL_SCORE)
-    rule = _BY_RULE + _ON_AN_AMOUNT * question.startswith(("How much", "How far"))
-    return _PRIOR + by_rule * rule + max(-_MOST_FROM_SCORE, min(sure, _MOST_FROM_SCORE))
+    sure = 0.0 if score is None else weights.per_score * (score - _USUAL_SCORE)
+    rule = weights.by_rule + _ON_AN_AMOUNT * question.startswith(("How much", "How far"))
+    return weights.prior + by_rule * rule + max(-weights.most_from_score, min(sure, weights.most_from_score))
 
 
-def faithfulness(question: str, statement: Phrase, clause: Phrase) -> float:
+def faithfulness(question: str, statement: Phrase, clause: Phrase, weights: Weights = SMALL) -> float:
     """The same, for how far its words stray from the sentence's."""
     said, own = (text_of([token for token in part if token.tag != GAP]) for part in (statement, clause))
     asked, has = _counted(question), _counted(said)
@@ -39,7 +53,7 @@ def faithfulness(question: str, statement: Phrase, clause: Phrase) -> float:
     loses = _LIMITS.isdisjoint(plain_words(question)) and not _LIMITS.isdisjoint(plain_words(own))
     return (
         bool(_OPEN_ENDED.search(question)) * _TOO_OPEN
-        + adds * _ADDS_A_WORD
+        + adds * weights.adds_a_word
         + repeats * _REPEATS_A_WORD
         + loses * _LOSES_A_LIMIT
     )

@@ -26,6 +26,13 @@ def pattern_of(text: str) -> tuple[str, ...]:
     return (*words, *re.findall(r"[%$€£°]", text)) if count else ()
 
 
+def are_near(one: str, other: str) -> bool:
+    """Whether their first figures are within a factor of five, as the amounts of one thing tend to be."""
+    found = [re.search(r"\d+(?:\.\d+)?", text.replace(",", "")) for text in (one, other)]
+    values = [float(figure[0]) for figure in found if figure]
+    return max(values, default=0) <= 5 * min(values, default=0)
+
+
 def others_like(text: str, rng: Random) -> list[str]:
     """The text with other figures, in an order that leaves its own at no fixed rank among the first few."""
     numbers = list(_NUMBER.finditer(text))

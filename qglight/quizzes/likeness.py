@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from qglight.models.encoder import OPENING, SEPARATOR, Word, WordEncoder, by_length
+from qglight.quizzes.figures import are_near
 from qglight.quizzes.inventory import Form, Inventory
 from qglight.quizzes.kinds import is_general
 from qglight.quizzes.mentions import Mention
@@ -56,6 +57,10 @@ class Likeness:
         return sorted(others, key=lambda other: -likeness[other])
 
     def _fits(self, other: Mention, answer: Mention, form: Form) -> bool:
+        if form.kind == "figure":
+            return are_near(answer.text, other.text)
+        if form.detail == "person":  # one word alone is as often a product's name
+            return (len(answer.words) > 1) == (len(other.words) > 1)
         if form.kind == "noun" and answer.determiner in ("a", "an"):
             return any(mention.determiner in ("a", "an") for mention in self._inventory.like(other))
         return form.kind in SHORT_FORMS or 0.45 <= len(other.words) / len(answer.words) <= 2.2

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 Systems = dict[str, list[Entry]]
 
 # Settings that leave the model as it is. The rows count by their fingerprints, wherever their files lie.
+_AS_BEFORE = {"patience": 1, "title": False}  # the values at which newer settings change nothing
 _NOT_THE_RECIPE = {
     *(SEED, "wandb", "test", "checkpoint_seconds"),
     *(
@@ -76,15 +77,16 @@ def _recipe(entry: Entry) -> str:
         return str(entry.path)
     facts = entry.run.facts
     settings = _recipe_settings(entry.run.settings)
-    return json.dumps([settings, facts["data"], "result" in facts, entry.results["decoding"]], sort_keys=True)
+    decoding = _recipe_settings(entry.results["decoding"])
+    return json.dumps([settings, facts["data"], "result" in facts, decoding], sort_keys=True)
 
 
 def _recipe_settings(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A setting that is null is the same as one that did not exist yet."""
+    """A setting that is null is the same as one that did not exist yet, as is one of `_AS_BEFORE`."""
     return {
         str(key): _recipe_settings(value, f"{prefix}{key}.") if isinstance(value, dict) else value
         for key, value in settings.items()
-        if value is not None and f"{prefix}{key}" not in _NOT_THE_RECIPE
+        if value not in (None, _AS_BEFORE.get(key)) and f"{prefix}{key}" not in _NOT_THE_RECIPE
     }
 
 
