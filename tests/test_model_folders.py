@@ -33,7 +33,7 @@ def contents(folder):
 @pytest.mark.parametrize("name", ["recurrent", "pretrained", "export", "finished"])
 def test_a_stored_model_writes_the_questions_that_it_wrote(name):
     texts, scores = zip(*read_json(STORED / "questions.json")[name], strict=True)
-    questions = qglight.load(STORED / name).questions(*KILN, count=2)
+    questions = qglight.load(STORED / name, runtime="torch").questions(*KILN, count=2)
     assert tuple(question.text for question in questions) == texts
     assert [question.score for question in questions] == pytest.approx(scores, abs=1e-4)
 

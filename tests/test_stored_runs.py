@@ -43,6 +43,7 @@ def copy(monkeypatch):
 def test_a_finished_run_tests_as_it_did(cli, copy):
     run = copy("finished")
     then, now = Run(run).results(), json.loads(cli("test", "--run", run, "--no-meteor", "--json").out)
+    then["decoding"]["patience"] = 1
     assert {name: now[name] for name in then} == then
     questions = [
         [row["prediction"] for row in read_jsonl(f / "predictions.jsonl")] for f in (run, STORED / run)
@@ -134,6 +135,7 @@ def test_a_stored_config_starts_a_new_run_and_reads_as_a_new_one(cli, copy):
     )
     old, new = (Run(Path(name)).settings for name in ("tuning", "new"))
     old["model"]["core"]["init_args"]["folder"], old["trainer"]["max_steps"] = str(STORED / "export"), 1
+    old["model"]["decoding"]["patience"], old["data"]["source"]["title"] = 1, False
     assert old == new == yaml.safe_load(Path("new/config.yaml").read_text())
 
 

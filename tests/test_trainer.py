@@ -62,7 +62,7 @@ def test_the_page_on_python_runs():
     exec(first, names)
     assert names["scores"]["test/bleu4"] > 0 and sum(map(len, names["batches"])) == 12
     shipped = read_json(ROOT / "qglight/assets/squad/model.json")
-    assert read_json("mine/model.json")["source"] == shipped["source"] != vars(Window())
+    assert Window(**read_json("mine/model.json")["source"]) == Window(**shipped["source"]) != Window()
     assert logged("lightning_logs/version_0", "train/match/loss")
     for block in others:
         exec(block, names)

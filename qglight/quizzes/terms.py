@@ -59,7 +59,7 @@ def _worth(inventory: Inventory, term: Mention) -> float:
 def _blanked(inventory: Inventory, term: Mention) -> str | None:
     """A definition that stands beside its term becomes a sentence of its own, which leans on no other."""
     before, after = term.before, term.after
-    if term in inventory.definitions and after.lstrip()[0] in ",—":
+    if term.definition and term in inventory.definitions and after.lstrip()[0] in ",—":
         verb = "are" if inventory.form(term) == Form("noun", True) else "is"
         before = f"{term.determiner.capitalize()} ".lstrip()
         after = f" {verb} {term.passage.text[slice(*term.definition)]}."

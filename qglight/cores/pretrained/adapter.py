@@ -21,9 +21,10 @@ class Adapter:
 
         config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         self._wrapped = get_peft_model(model, config)
-        self._config: Any = self._wrapped.peft_config["default"]
-        self._config.base_model_name_or_path, self._config.revision = base
-        self._config.target_modules = sorted(self._config.target_modules)
+        stored: Any = self._wrapped.peft_config["default"]
+        stored.base_model_name_or_path, stored.revision = base
+        stored.target_modules = sorted(stored.target_modules)
+        self._config = stored
 
     def save(self, folder: Path, half: bool) -> None:
         dtype = torch.half if half else torch.float
