@@ -213,6 +213,7 @@ def test_a_quiz_that_was_being_made_is_finished_by_the_next_server(harvester, mo
 def test_a_quiz_is_reviewed_in_a_browser():
     """With QGLIGHT_SCREENSHOTS set to a folder, it leaves a picture of each state there."""
     from playwright.sync_api import expect, sync_playwright
+    from pypdfium2 import PdfDocument
 
     def picture(name):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -285,6 +286,13 @@ def test_a_quiz_is_reviewed_in_a_browser():
             with page.expect_download() as download:
                 page.get_by_role("button", name="Export").click()
             exported = read_jsonl(download.value.path())
+            page.get_by_label("Format").select_option("html")
+            with page.expect_download() as download:
+                page.get_by_role("button", name="Export").click()
+            sheet = browser.new_page()
+            sheet.set_content(download.value.path().read_text(encoding="utf-8"))
+            *_, key = PdfDocument(sheet.pdf())
+            assert key.get_textpage().get_text_range().startswith("Key")
             page.get_by_role("link", name="qglight").click()
             page.get_by_label("Or paste the text").fill(
                 "Das ist ein deutscher Satz, und er ist nicht auf Englisch."
