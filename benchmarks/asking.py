@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any, get_args
 
 import torch
 
@@ -62,9 +63,8 @@ def main(file: str, count: str, model: str) -> None:
     chosen = random.Random(0).sample(range(len(rows)), min(len(rows), int(count)))
     rows = [rows[index] for index in sorted(chosen)]
     way, _, folder = model.partition(":")
-    write = (
-        plain(folder) if way == "plain" else ours(folder, "torch") if way == "torch" else ours(model, None)
-    )
+    runtime: Any = way if way in get_args(Runtime) else None
+    write = plain(folder) if way == "plain" else ours(folder if runtime else model, runtime)
     start = time.perf_counter()
     questions = write(rows)
     rate = len(rows) / (time.perf_counter() - start)

@@ -2,7 +2,7 @@
 
 python -m benchmarks.cores FILE ROWS qglight:squad qglight:t5 torch:qglight:t5 plain:merged
 
-`torch:` sets that runtime, and `plain:` runs a folder from `export --merge` in `transformers` alone.
+`torch:` or `int8:` sets that runtime, and `plain:` runs a folder from `export --merge` in `transformers` alone.
 """
 
 import json

@@ -18,7 +18,8 @@ from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16, reuse_freed_memory
 from qglight.io.files import write_text
 from qglight.io.writers import write_jsonl
-from qglight.models.folder import SavedModel, load_model, save_model
+from qglight.models.folder import SavedModel, save_model
+from qglight.models.runtimes import open_writer
 from qglight.search import Decoding
 from qglight.text.example import Example
 from qglight.text.words import case, key
@@ -98,17 +99,18 @@ def train(folder: Path, task: str) -> dict[str, Any]:
     return {"rate": rate, "precision": PRECISION, "parameters": _count(model)}
 
 
-def decode(folder: Path) -> dict[str, Any]:
-    model, examples = load_model(folder / "train"), list(_parts(folder, "train", False)[1].examples["train"])
+def decode(folder: Path, int8: bool) -> dict[str, Any]:
+    model: Any = open_writer(folder / "train", "cpu", "int8" if int8 else "torch")
+    examples = list(_parts(folder, "train", False)[1].examples["train"])
     lengths: list[int] = []
     decode_text = model.core.codec.decode
-    model.core.codec.decode = lambda tokens, row: lengths.append(len(tokens)) or decode_text(tokens, row)  # type: ignore
+    model.core.codec.decode = lambda tokens, row: lengths.append(len(tokens)) or decode_text(tokens, row)
     start = time.perf_counter()
     model.write(examples[: speed.DECODE_ROWS], 1, speed.DECODE_BATCH)
     rate = speed.DECODE_ROWS / (time.perf_counter() - start)
     return {
         "rate": rate,
-        "precision": PRECISION,
+        "precision": "int8" if int8 else PRECISION,
         "parameters": _count(model.core),
         "tokens": sum(lengths) / len(lengths),
     }
@@ -147,4 +149,4 @@ if __name__ == "__main__":
     elif job == "share":
         print(share(work, sys.argv[3], float(sys.argv[4])))
     else:
-        print("\n" + json.dumps(decode(work) if job == "decode" else train(work, job)))
+        print("\n" + json.dumps(decode(work, job == "int8") if job in ("decode", "int8") else train(work, job)))

@@ -21,6 +21,7 @@ _JOBS = {
     "ours fast": "Training, squad-fast.yaml with heads",
     "peer decode": "Beam 5, OpenNMT-py",
     "ours decode": "Beam 5, qglight at equal size",
+    "ours int8": "Beam 5, qglight at equal size, --runtime int8",
 }
 
 
@@ -36,7 +37,7 @@ def main(squad: str) -> None:
             found = json.loads(run.output.splitlines()[-1])
             peer = found if side == "peer" else peer
             share = ""
-            if side == "ours" and task != "decode":
+            if side == "ours" and task in ("train", "fast"):
                 share = measure("-m", "benchmarks.ours", "share", folder, task, found["rate"]).output
             sizes = [found["precision"], f"{found['parameters'] / 1e6:.1f} M", f"{run.gigabytes:.2f} GB"]
             rows.append(

@@ -198,8 +198,8 @@ def test_without_ctranslate2_it_runs_in_torch_unless_int8_was_asked_for(adapted,
     assert isinstance(open_writer("model", "cpu"), SavedModel)
     with pytest.raises(qglight.InputError, match=r"pip install .*ctranslate2"):
         qglight.load("model", runtime="int8")
-    with pytest.raises(qglight.InputError, match="only for the pretrained core"):
-        qglight.load(runtime="int8")
+    with pytest.raises(qglight.InputError, match="int8 or torch"):
+        qglight.load(runtime="onnx")
 
 
 def test_a_base_is_downloaded_once_with_its_size_and_pinned(monkeypatch, caplog):

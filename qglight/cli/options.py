@@ -36,7 +36,7 @@ def add_writer_options(parser: argparse.ArgumentParser) -> None:
 
 def add_runtime_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--runtime", choices=("int8", "torch"), help="of a pretrained model (default: int8 on a CPU)"
+        "--runtime", choices=("int8", "torch"), help="default: int8 for a pretrained model on a CPU"
     )
 
 

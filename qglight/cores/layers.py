@@ -8,6 +8,7 @@ from qglight.cores.base import MASKED
 RNNS = {"lstm": nn.LSTM, "gru": nn.GRU}
 
 _FP16_RNNS = ("cuda",)
+_CACHED = 400_000  # numbers that two cores' own caches hold between one operation and the next
 
 
 class SequenceDropout(nn.Dropout):
@@ -75,7 +76,14 @@ class AdditiveAttention(nn.Module):
 
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         """[B, Q, ·] and [B, M, size] to scores [B, Q, M], by tanh x = 2σ(2x) − 1: a CPU's σ is much faster."""
-        hidden = (2 * self.query(queries)[:, :, None]).add(keys[:, None], alpha=2).sigmoid_()
+        queries = self.query(queries)
+        if torch.is_grad_enabled() or not keys.is_cpu:
+            return self._scores(queries, keys)
+        rows = max(_CACHED // (queries.size(1) * keys[0].numel()), 1)
+        return torch.cat(list(map(self._scores, queries.split(rows), keys.split(rows))))
+
+    def _scores(self, queries: Tensor, keys: Tensor) -> Tensor:
+        hidden = (2 * queries[:, :, None]).add(keys[:, None], alpha=2).sigmoid_()
         return 2 * self.score(hidden)[..., 0].float() - self.score.weight.sum()
 
 

@@ -65,7 +65,7 @@ class Harvester:
         model: The model that writes the questions. By default, the shipped one.
         verify: Keep a pair only if a QA model recovers its answer. A string names that model.
         device: By default, a GPU if there is one.
-        runtime: "int8" or "torch", for a pretrained model on a CPU.
+        runtime: "torch" or, on a CPU, "int8".
     """
 
     def __init__(

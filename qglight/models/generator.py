@@ -94,7 +94,7 @@ def load(
     """Open a model folder, a run folder or "qglight:t5"; by default, the English model that ships with qglight.
 
     `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
-    With `rerank`, the judge chooses among the beam. A pretrained model's `runtime` on a CPU is "int8" or "torch".
+    With `rerank`, the judge chooses among the beam. `runtime` is "torch" or, on a CPU, "int8".
     """
     opened = open_writer(model, device, runtime, beam=beam, length_penalty=length_penalty, bf16=bf16)
     return QuestionGenerator(Discreet(reranked(opened) if rerank else opened), batch_size)

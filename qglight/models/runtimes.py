@@ -4,10 +4,12 @@ import logging
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 
+from qglight.cores.recurrent.core import Recurrent
+from qglight.cores.recurrent.quantised import quantise
 from qglight.errors import require
 from qglight.hardware import choose_device
 from qglight.models.folder import SHIPPED, SavedModel, describe_model, load_model
@@ -29,12 +31,16 @@ def open_writer(
 
 def open_int8_if_suited(
     name: str | Path | None, device: torch.device, runtime: Runtime | None, **changes: Any
-) -> Int8Model | None:
-    """By default a pretrained model runs in int8 on a CPU, and all else in torch."""
+) -> SavedModel | Int8Model | None:
+    """By default a pretrained model runs in int8 on a CPU, and all else in torch's fp32."""
     require(runtime in (None, "int8", "torch"), f"the runtime is int8 or torch, not {runtime!r}")
     folder, description = describe_model(SHIPPED if name is None else name)
+    if (description["kind"], device.type, runtime) == ("recurrent", "cpu", "int8"):
+        model = open_model(name, "cpu", **changes | {"bf16": False})
+        quantise(cast(Recurrent, model.core))
+        return model
     suited = description["kind"] == "pretrained" and device.type == "cpu"
-    require(suited or runtime != "int8", "int8 is only for the pretrained core, on a CPU")
+    require(suited or runtime != "int8", "int8 is only for the recurrent and pretrained cores, on a CPU")
     if suited and runtime is None and not find_spec("ctranslate2"):
         log.info("Running in torch. For int8, which is several times as fast: pip install ctranslate2")
     elif suited and runtime != "torch":

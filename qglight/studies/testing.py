@@ -62,7 +62,7 @@ class _Tested(QuestionModel):
         self.source, self.writer, self.rerank = model.source, writer, rerank
 
     def _write(self, batch: Batch) -> list[Question]:
-        if isinstance(self.writer, SavedModel) and not self.rerank:
+        if isinstance(self.writer, SavedModel) and self.writer.core is self.core and not self.rerank:
             return super()._write(batch)
         writer = reranked(self.writer) if self.rerank else self.writer
         return [best for [best] in writer.write(batch.examples, 1, len(batch))]
@@ -104,7 +104,7 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     _, sentences, _, references, predictions = zip(*items, strict=True)
     results = score(predictions, references, sentences, protocol=setting.protocol, meteor=setting.meteor)
     decoding = asdict(model.decoding) | ({"rerank": True} if setting.rerank else {})
-    if isinstance(model.core, Pretrained):
+    if int8 or isinstance(model.core, Pretrained):
         results["signature"] += f"|runtime:{'int8' if int8 else 'torch'}"
         decoding |= {"runtime": "int8"} if int8 else {}
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": decoding}

@@ -83,21 +83,26 @@ class OutputLayer(nn.Module, ABC):
         def distributions() -> Tensor:
             """What `log_probs` gives search, but with gradients, and under the loss's own dropout."""
             vocabulary = F.pad(writing + log_probs, (0, memory.mask.size(1)), value=MASKED)
-            joined = self._join_logs(vocabulary, spread(choices, ids, vocabulary.size(1)))
-            padded = joined.new_full((targets.numel(), joined.size(1)), MASKED).index_put((real,), joined)
-            return padded.unflatten(0, targets.shape)
+            first = (ids[:, :, None] == ids[:, None]).byte().argmax(dim=2)
+            sums = spread(choices, first, ids.size(1)).gather(1, first)
+            offered = self._join_logs(vocabulary.gather(1, ids), sums)
+            # Every choice of a token writes the same value, and only the first passes its gradient on.
+            offered = offered.where(first == torch.arange(ids.size(1), device=ids.device), offered.detach())
+            latest = (targets != PAD).flatten().cumsum(dim=0) - 1  # padding repeats the step before it
+            return vocabulary.scatter(1, ids, offered).index_select(0, latest).unflatten(0, targets.shape)
 
         return losses.new_zeros(len(targets)).index_add(0, rows, losses), distributions
 
+    @torch.no_grad()
     def log_probs(self, steps: Steps, memory: Memory, table: Tensor) -> tuple[Tensor, Tensor]:
         """Log-probabilities [B, Q, V + M], and the weight on copying [B, Q]."""
         logits, writing, choices, ids = self.mix(steps, memory, table, lambda x: x.flatten(0, 1))
         length, weights = memory.mask.size(1), choices.exp()
-        # This is search's largest tensor, so it is made once and changed in place.
-        log_probs = choices.new_empty(len(ids), len(table) + length)
-        log_probs[:, : len(table)], log_probs[:, len(table) :] = logits, -torch.inf
-        reused = log_probs if log_probs.is_cpu else None  # other kernels may not write where they read
-        log_probs = torch.log_softmax(log_probs, dim=1, out=reused).add_(writing)
+        # These are search's largest tensors, so they are changed in place.
+        logits, log_probs = logits.float(), choices.new_empty(len(ids), len(table) + length)
+        reused = logits if logits.is_cpu else None  # other kernels may not write where they read
+        torch.add(torch.log_softmax(logits, dim=1, out=reused), writing, out=log_probs[:, : len(table)])
+        log_probs[:, len(table) :] = -torch.inf
         # Only the few tokens on offer leave log space. Their cells first serve to add up each one's positions.
         written = log_probs.gather(1, ids).exp()
         copied = log_probs.scatter_(1, ids, 0.0).scatter_add_(1, ids, weights).gather(1, ids)
