@@ -149,4 +149,6 @@ if __name__ == "__main__":
     elif job == "share":
         print(share(work, sys.argv[3], float(sys.argv[4])))
     else:
-        print("\n" + json.dumps(decode(work, job == "int8") if job in ("decode", "int8") else train(work, job)))
+        print(
+            "\n" + json.dumps(decode(work, job == "int8") if job in ("decode", "int8") else train(work, job))
+        )

@@ -14,7 +14,14 @@ from qglight.cores.pretrained.core import Pretrained
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Architecture, Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16
-from qglight.heads import AnswerPosition, CopiedWords, QuestionWord, SemanticMatching
+from qglight.heads import (
+    AnswerContrast,
+    AnswerPosition,
+    Consistency,
+    CopiedWords,
+    QuestionWord,
+    SemanticMatching,
+)
 from qglight.heads.base import installed_heads
 from qglight.models.folder import SavedModel, describe_core, load_model, rebuild_core, save_model
 from qglight.search import Decoding, beam_search
@@ -100,7 +107,7 @@ def model(request):
 
 def test_every_shipped_head_is_covered_here():
     shipped = {head for head in installed_heads() if head.__module__.startswith("qglight.")}
-    assert shipped == {type(head()) for head in HEADS.values()}
+    assert shipped == {type(head()) for head in HEADS.values()} | {AnswerContrast, Consistency}
 
 
 def test_every_parameter_gets_a_gradient(model):
@@ -116,6 +123,39 @@ def test_each_head_teaches_the_core(model):
         model.zero_grad()
         head(record, batch).loss.backward(retain_graph=True)
         assert any(p.grad is not None and p.grad.any() for p in model.core.parameters()), name
+
+
+def test_consistency_is_the_divergence_of_two_passes(model):
+    core, head = model.core, Consistency()
+    batch = core.batch([EXAMPLES[0], LONG])
+    for module in core.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.2
+    torch.manual_seed(0)
+    loss = head(core(batch), batch).loss
+    torch.manual_seed(0)
+    one, other = (torch.distributions.Categorical(logits=core(batch).log_probs.double()) for _ in range(2))
+    both = ((one.probs - other.probs) * (one.logits - other.logits)).sum(dim=2) / 2
+    torch.testing.assert_close(
+        loss, (both * core(batch).question_mask).sum(dim=1).float(), atol=1e-3, rtol=1e-3
+    )
+    assert loss.requires_grad and head.eval()(core(batch), batch).loss == 0
+
+
+def test_contrast_sets_a_question_against_another_answer_in_its_sentence(model):
+    core, text = model.core.eval(), "Ines opened the mill in 1964."
+    who, when = example(text, "Ines", "Who opened the mill?"), example(text, "1964", "When did it open?")
+    batch = paired(core, [who, LONG, when])
+    output = AnswerContrast(margin=2)(core(batch), batch)
+    own, crossed = (
+        core(core.batch(rows)).loss
+        for rows in ([who, when], [when.with_question(who), who.with_question(when)])
+    )
+    torch.testing.assert_close(output.loss, 2 * ((own - crossed) / 2).exp().log1p().sum() / 3)
+    assert output.metrics["paired"] == 2 / 3 and output.loss.requires_grad
+    alone = paired(core, [who, LONG])
+    nothing = AnswerContrast()(core(alone), alone)
+    assert nothing.loss == 0 and nothing.metrics.keys() == output.metrics.keys()  # as ranks must log alike
 
 
 def test_no_parameter_is_left_out_without_heads(model):

@@ -24,6 +24,7 @@ from pytorch_lightning.callbacks import LambdaCallback
 from test_trainer import sample, stock, tiny
 
 from qglight import Head, HeadOutput, InputError
+from qglight.heads import AnswerContrast, Consistency
 from qglight.training.schedule import Optimization, Weighting
 from qglight.training.watch import HeadWatch, verdicts
 
@@ -64,6 +65,16 @@ def test_the_research_heads_in_the_docs_train(cli, trained, core, request):
     assert logged("run", "train/coverage/weight") == [0, 0.5, 1, 1]
     first, *_, last = logged("run", "train/difficulty/loss")
     assert last < first and logged("run", "train/difficulty/weight")[-1] != 1
+
+
+def test_a_head_can_have_the_rows_of_a_sentence_in_one_batch():
+    def paired_share(head):
+        data = sample(batch_size=8)
+        data.serve(tiny(heads={"head": head}))
+        batches = [[e.sentence for e in batch.examples] for batch in data.train_dataloader()]
+        return sum(batch.count(sentence) > 1 for batch in batches for sentence in batch)
+
+    assert paired_share(AnswerContrast()) > paired_share(Consistency())
 
 
 def test_a_column_stays_with_its_row_and_counts_as_data(cli):

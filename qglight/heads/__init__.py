@@ -4,18 +4,14 @@ from qglight.heads.answer_contrast import AnswerContrast
 from qglight.heads.answer_position import AnswerPosition
 from qglight.heads.consistency import Consistency
 from qglight.heads.copied_words import CopiedWords
-from qglight.heads.coverage import Coverage
 from qglight.heads.question_word import QuestionWord
 from qglight.heads.semantic_matching import SemanticMatching
-from qglight.heads.words_to_come import WordsToCome
 
 __all__ = [
     "AnswerContrast",
     "AnswerPosition",
     "Consistency",
     "CopiedWords",
-    "Coverage",
     "QuestionWord",
     "SemanticMatching",
-    "WordsToCome",
 ]

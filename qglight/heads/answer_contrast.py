@@ -1,6 +1,5 @@
 """Matching through the decoder, against writing one question for different answers."""
 
-import torch
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Record
@@ -9,15 +8,16 @@ from qglight.heads.base import Head, HeadOutput
 
 
 class AnswerContrast(Head):
-    """Make a question likelier under its own answer than under another in the same sentence.
+    """Make a question likelier under its own answer than under another row's in the same sentence.
 
-    The other answer is another row's, so it needs `data.keep_sentences_together`. The core runs again on the rows
-    that have one.
+    The core runs again on the rows that have such a neighbour. Their share is logged as "paired".
 
     Args:
         weight: The factor on this head's loss.
-        margin: The lead in log-likelihood at which the loss begins to fade.
+        margin: The lead in log-likelihood over which the loss fades.
     """
+
+    keeps_sentences_together = True
 
     def __init__(self, weight: float = 1.0, margin: float = 4.0) -> None:
         super().__init__(weight)
@@ -25,13 +25,14 @@ class AnswerContrast(Head):
         self.margin = margin
 
     def forward(self, record: Record, batch: Batch) -> HeadOutput:
-        examples, others = batch.examples, batch.pairs.same_sentence[:, 0].tolist() if batch.pairs else []
-        pairs = [
-            (a, b) for a, b in enumerate(others) if b >= 0 and examples[a].sentence == examples[b].sentence
-        ]
-        if not pairs:
-            return HeadOutput(record.loss.new_zeros(()), {"paired": 0.0})
-        crossed = record.rerun(examples[other].with_question(examples[row]) for row, other in pairs)
-        lead = crossed.loss - record.loss[torch.tensor([row for row, _ in pairs], device=record.loss.device)]
+        examples, drawn = batch.examples, batch.pairs.same_sentence[:, 0].tolist() if batch.pairs else []
+        crossed = {
+            row: examples[other].with_question(examples[row])
+            for row, other in enumerate(drawn)
+            if other >= 0 and examples[other].sentence == examples[row].sentence
+        }
+        if not crossed:
+            return HeadOutput(record.loss.new_zeros(()), {"accuracy": 0.0, "chance": 0.0, "paired": 0.0})
+        lead = record.rerun(crossed.values()).loss - record.loss[list(crossed)]
         loss = F.softplus(-lead, beta=1 / self.margin).sum() / len(batch)
-        return HeadOutput(loss, {"accuracy": lead > 0, "chance": 0.5, "paired": len(pairs) / len(batch)})
+        return HeadOutput(loss, {"accuracy": lead > 0, "chance": 0.5, "paired": len(crossed) / len(batch)})

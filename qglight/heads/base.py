@@ -42,6 +42,7 @@ class Head(nn.Module, ABC):
     """
 
     columns: Sequence[str] = ()  # further columns of the user's file, to be found in `batch.columns`
+    keeps_sentences_together = False  # whether training has to put the rows of one sentence into one batch
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -94,11 +94,12 @@ class QuestionData(LightningDataModule):
         self.test_digest = ""
         self.seen: dict[str, int] = {}  # how many validation and test rows are also training rows
         self._extra: tuple[str, ...] = ()
+        self._heads_keep_sentences = False
         self._codec: Codec | None = None
         self._lengths: dict[str, np.ndarray] = {}
 
     def serve(self, model: Any) -> None:
-        """Take from a `QuestionModel` its window, its heads' columns and its codec. `setup` calls this."""
+        """Take from a `QuestionModel` its window, its heads' needs and its codec. `setup` calls this."""
         source = (self._follows_model and model.source) or self.source
         codec = model.core.codec if model.built else None
         if (source, model.columns) != (self.source, self._extra):
@@ -106,6 +107,7 @@ class QuestionData(LightningDataModule):
         elif codec is not self._codec:
             self._lengths = {}
         self.source, self._extra, self._codec = source, model.columns, codec
+        self._heads_keep_sentences = any(head.keeps_sentences_together for head in model.heads.values())
 
     def setup(self, stage: str) -> None:
         """Make the examples that `stage` needs, unless they have been made."""
@@ -229,7 +231,7 @@ class Loader:
 
     def _training_draws(self) -> Iterator[Draw]:
         data, examples, groups = self.data, self.examples, None
-        if data.keep_sentences_together:
+        if data.keep_sentences_together or data._heads_keep_sentences:
             numbers: dict[str, int] = {}
             groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # where `seed_everything` leaves it
