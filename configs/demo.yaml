@@ -8,9 +8,9 @@ trainer:
   log_every_n_steps: 2
 model:
   core: {class_path: Saved}
-  heads:
-    match: {class_path: SemanticMatching, init_args: {weight: 1.0}}
-    position: {class_path: AnswerPosition, init_args: {weight: 2.0, size: 16, layers: 1}}
+  heads:  # a weight turns one on
+    match: {class_path: SemanticMatching, init_args: {weight: 0.0}}
+    position: {class_path: AnswerPosition, init_args: {weight: 0.0, size: 16, layers: 1}}
   optimizer: {lr: 0.0005, schedule: linear, warmup: 0.1}
 data:
   train: "qglight:sample"

@@ -1,4 +1,4 @@
-# The model and recipe of squad.yaml, on the rows of MS MARCO 1.1 whose answer is a span of a selected passage.
+# squad.yaml without its heads, on the rows of MS MARCO 1.1 whose answer is a span of a selected passage.
 #
 #   qglight fit --config marco.yaml
 #   qglight fit --config marco.yaml --data.train train_v1.1.jsonl --data.test dev_v1.1.jsonl
@@ -19,9 +19,9 @@ model:
       encoder: {features: [answer, pos, entity, case]}
       decoder: {first_state: fusion, attention: additive, feeding: context}
       output: {kind: pointer}
-  heads:
-    match: {class_path: SemanticMatching, init_args: {weight: 1.0}}  # α
-    position: {class_path: AnswerPosition, init_args: {weight: 2.0}}  # β
+  heads:  # a weight turns one on
+    match: {class_path: SemanticMatching, init_args: {weight: 0.0}}
+    position: {class_path: AnswerPosition, init_args: {weight: 0.0}}
   optimizer: {lr: 0.001, schedule: plateau}
   decoding: {beam: 5, length_penalty: 2.0}
 data:

@@ -1,6 +1,6 @@
 # Flan-T5 base on SQuAD 1.1, reading the paragraph, for one GPU. This recipe is unmeasured.
 #
-#   pip install transformers
+#   pip install transformers ctranslate2
 #   qglight fit --config squad-t5-gpu.yaml
 seed_everything: 1
 trainer:
@@ -10,9 +10,9 @@ model:
   core:
     class_path: Pretrained
     init_args: {name: google/flan-t5-base}
-  heads:
-    match: {class_path: SemanticMatching, init_args: {weight: 1.0}}
-    position: {class_path: AnswerPosition, init_args: {weight: 2.0}}
+  heads:  # a weight turns one on
+    match: {class_path: SemanticMatching, init_args: {weight: 0.0}}
+    position: {class_path: AnswerPosition, init_args: {weight: 0.0}}
   optimizer: {lr: 0.0002, schedule: linear, warmup: 0.03}
   decoding: {beam: 4, length_penalty: 1.2, max_length: 40}
 data:

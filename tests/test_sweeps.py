@@ -80,7 +80,9 @@ def launched(monkeypatch):
     return commands
 
 
-@pytest.mark.parametrize(("name", "trials"), [("sweep", 9), ("ablation", 15), ("baselines", 5)])
+@pytest.mark.parametrize(
+    ("name", "trials"), [("sweep", 9), ("ablation", 15), ("heads", 15), ("baselines", 5)]
+)
 def test_the_shipped_sweeps_parse_and_a_trials_values_win(name, trials):
     sweep = Sweep.read(ROOT / f"configs/{name}.yaml")
     assert len({sweep.name(trial) for trial in sweep.trials}) == trials
@@ -92,11 +94,12 @@ def test_the_shipped_sweeps_parse_and_a_trials_values_win(name, trials):
 @pytest.mark.slow
 def test_the_shipped_sweeps_meet_wandbs_schema():
     files = [
-        yaml.safe_load((ROOT / f"configs/{n}.yaml").read_text()) for n in ("sweep", "ablation", "baselines")
+        yaml.safe_load((ROOT / f"configs/{n}.yaml").read_text())
+        for n in ("sweep", "ablation", "heads", "baselines")
     ]
     code = "[len(sweeps.config.schema_violations_from_proposed_config(file)) for file in given]"
     *shipped, wrong = with_wandbs_sweeps(code, [*files, files[0] | {"method": "guess"}])
-    assert shipped == [0, 0, 0] and wrong
+    assert shipped == [0, 0, 0, 0] and wrong
 
 
 def test_a_grid_takes_int_uniform_and_q_uniform():

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from threading import RLock
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from qglight.errors import InputError, require
@@ -45,8 +46,9 @@ class Base(NamedTuple):
             return Path(self._snapshot())
         except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
             revision = f" --revision {self.revision}" if self.revision else ""
+            cause = shorten(_cause(error.__cause__ or error), 160)
             raise InputError(
-                f"it needs {self.name} from the Hugging Face hub, once, and that failed ({_cause(error)[:100]}).\n"
+                f"it needs {self.name} from the Hugging Face hub, once, and that failed: {cause}\n"
                 f"Connect and try again, or bring the cache of a machine that ran: hf download {self.name}{revision}"
             ) from error
 
@@ -94,5 +96,5 @@ def _is_news(record: logging.LogRecord) -> bool:
     return "so we will NOT tie them" not in record.getMessage()
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0][:300]

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 _CODEC = "codec.json"
 _KEPT = 4  # conversions, which are large, and of which a sweep makes one a trial
-_BATCH = 16
+_BATCH_TOKENS = 800  # a worker's memory grows with them, and its speed hardly does beyond
+_WORKERS = 4  # each has a batch in memory, so further cores share their work
 
 
 class Unconvertible(InputError):
@@ -49,7 +50,8 @@ class Int8Model:
         beam = max(self.decoding.beam, count)
         results = self.translator.translate_batch(
             [names(self.codec.ids(example)) for example in examples],
-            max_batch_size=min(batch_size, _BATCH),  # it sorts them by length
+            max_batch_size=_BATCH_TOKENS,  # it sorts them by length
+            batch_type="tokens",
             beam_size=beam,
             patience=self.decoding.patience,
             num_hypotheses=beam,
@@ -83,8 +85,9 @@ def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
         for stale in sorted(store.glob("[!.]*"), key=lambda path: -path.stat().st_mtime_ns)[_KEPT:]:
             shutil.rmtree(stale.rename(store / ".stale.draft"))
         try:
-            threads = torch.get_num_threads()
-            translator = ctranslate2.Translator(str(converted), inter_threads=threads, intra_threads=1)
+            workers = min(torch.get_num_threads(), _WORKERS)
+            each = torch.get_num_threads() // workers
+            translator = ctranslate2.Translator(str(converted), inter_threads=workers, intra_threads=each)
             tokenizer = from_pretrained("AutoTokenizer", converted / "tokenizer")
             codec = PieceCodec(tokenizer, **read_json(converted / _CODEC))
         except (RuntimeError, InputError) as error:
