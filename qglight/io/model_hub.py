@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from threading import RLock
 from textwrap import shorten
+from threading import RLock
 from typing import Any, NamedTuple
 
 from qglight.errors import InputError, require
