@@ -104,7 +104,7 @@ def decode(folder: Path, int8: bool) -> dict[str, Any]:
     examples = list(_parts(folder, "train", False)[1].examples["train"])
     lengths: list[int] = []
     decode_text = model.core.codec.decode
-    model.core.codec.decode = lambda tokens, row: lengths.append(len(tokens)) or decode_text(tokens, row)
+    model.core.codec.decode = lambda tokens, row: lengths.append(len(tokens)) or decode_text(tokens, row)  # type: ignore
     start = time.perf_counter()
     model.write(examples[: speed.DECODE_ROWS], 1, speed.DECODE_BATCH)
     rate = speed.DECODE_ROWS / (time.perf_counter() - start)
