@@ -6,7 +6,7 @@ import platform
 
 import torch
 
-from qglight.errors import InputError
+from qglight.errors import InputError, require
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -51,3 +51,15 @@ def keep_few_kernels() -> None:
     It holds for the whole process, and only if it comes before the first computation.
     """
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+
+
+def require_precision(precision: str) -> None:
+    cause = (
+        "fp16 overflows here"
+        if precision.startswith("16")
+        else f"the weights must stay in fp32, so {precision} fails"
+    )
+    require(
+        precision in ("32", "32-true", "bf16", "bf16-mixed"),
+        f"{cause}: use bf16-mixed or 32-true as the precision",
+    )

@@ -35,22 +35,29 @@ def open_int8_if_suited(
     """By default a pretrained model runs in int8 on a CPU, and all else in torch's fp32."""
     require(runtime in (None, "int8", "torch"), f"the runtime is int8 or torch, not {runtime!r}")
     folder, description = describe_model(SHIPPED if name is None else name)
-    if (description["kind"], device.type, runtime) == ("recurrent", "cpu", "int8"):
-        model = open_model(name, "cpu", **changes | {"bf16": False})
-        quantise(cast(Recurrent, model.core))
-        return model
-    suited = description["kind"] == "pretrained" and device.type == "cpu"
-    require(suited or runtime != "int8", "int8 is only for the recurrent and pretrained cores, on a CPU")
-    if suited and runtime is None and not find_spec("ctranslate2"):
-        log.info("Running in torch. For int8, which is several times as fast: pip install ctranslate2")
-    elif suited and runtime != "torch":
-        decoding = _changed(Decoding(**description["decoding"]), changes)
-        try:
-            return open_int8(folder, Window(**description["source"]), decoding)
-        except Unconvertible as error:
-            require(runtime is None, str(error))
-            log.info(f"{error}, so it runs in torch")
+    match description["kind"], device.type, runtime:
+        case "recurrent", "cpu", "int8":
+            model = open_model(name, "cpu", **changes | {"bf16": False})
+            quantise(cast(Recurrent, model.core))
+            return model
+        case "pretrained", "cpu", "int8" | None:
+            decoding = _changed(Decoding(**description["decoding"]), changes)
+            return _converted(folder, Window(**description["source"]), decoding, asked=runtime == "int8")
+    require(runtime != "int8", "int8 is only for the recurrent and pretrained cores, on a CPU")
     return None
+
+
+def _converted(folder: Path, source: Window, decoding: Decoding, asked: bool) -> Int8Model | None:
+    """A pretrained model in CTranslate2. If that cannot be had it is an error only when it was `asked` for."""
+    if not (asked or find_spec("ctranslate2")):
+        log.info("Running in torch. For int8, which is several times as fast: pip install ctranslate2")
+        return None
+    try:
+        return open_int8(folder, source, decoding)
+    except Unconvertible as error:
+        require(not asked, str(error))
+        log.info(f"{error}, so it runs in torch")
+        return None
 
 
 def open_model(name: str | Path | None, device: str | None = None, **changes: Any) -> SavedModel:

@@ -16,7 +16,7 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from qglight.cores.plugins import installed_cores
 from qglight.errors import require
-from qglight.hardware import choose_device, has_bf16
+from qglight.hardware import choose_device, has_bf16, require_precision
 from qglight.heads.base import installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
@@ -28,7 +28,7 @@ from qglight.training.data.module import QuestionData
 from qglight.training.internals import load_only_named_checkpoints
 from qglight.training.lightning import ProgressBar
 from qglight.training.logs import MetricLog, Reporter
-from qglight.training.module import QuestionModel, require_precision
+from qglight.training.module import QuestionModel
 from qglight.training.run import Run, require_unused
 
 _SAVED = "qglight.models.folder.Saved"

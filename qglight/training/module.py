@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import torch
 from pytorch_lightning import Callback, LightningModule
-from pytorch_lightning.callbacks import Timer
 from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
 from qglight.cores.base import Batch, Blueprint, Core, Question
 from qglight.cores.recurrent.core import Recurrent
 from qglight.errors import require
+from qglight.hardware import require_precision
 from qglight.heads.base import Head, columns_of, describe_head, rebuild_head, run_head
 from qglight.metrics.overlap import Bleu, RougeL
 from qglight.metrics.scoring import tokenize
@@ -33,7 +33,7 @@ from qglight.training.data.pairs import sample_pairs
 from qglight.training.internals import given_loaders, resume_with_the_next_epoch
 from qglight.training.needs import warn_if_untagged
 from qglight.training.run import FORMAT
-from qglight.training.schedule import Optimization, Scheduler, Weighting
+from qglight.training.schedule import Optimization, Scheduler, Weighting, expected_steps
 from qglight.training.watch import DivergenceGuard, HeadWatch
 
 MONITOR = "val/bleu4"
@@ -251,7 +251,7 @@ class QuestionModel(LightningModule):
         if batch.seed:
             torch.manual_seed(batch.seed)  # dropout then depends on the step alone, and survives a resume
         if any(len(how.schedule) > 1 for how in self.weighting.values()):
-            self.progress = self.global_step / self._expected_steps()
+            self.progress = self.global_step / expected_steps(self.trainer)
 
     def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
         values = self(batch)
@@ -295,29 +295,13 @@ class QuestionModel(LightningModule):
     def _rate(self) -> float:
         timed = self.optimizer.warmup or self.optimizer.schedule == "linear"
         return self.optimizer.rate(
-            self.global_step, self._expected_steps() if timed else math.inf, self.scores
+            self.global_step, expected_steps(self.trainer) if timed else math.inf, self.scores
         )
 
     def _refresh_rate(self) -> None:
         for config in self.trainer.lr_scheduler_configs:
             if isinstance(config.scheduler, Scheduler):
                 config.scheduler.refresh()
-
-    def _expected_steps(self) -> float:
-        """The run's steps, or as many as the pace so far will fit into `trainer.max_time`."""
-        steps = self.trainer.estimated_stepping_batches
-        steps = math.inf if steps < 0 else max(steps, 1)
-        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
-        timers = [
-            timer for timer in callbacks if isinstance(timer, Timer) and timer.time_remaining() is not None
-        ]
-        require(timers or steps < math.inf, "a schedule needs an end: set max_epochs, max_steps or max_time")
-        for timer in timers if self.global_step else ():
-            paced = self.global_step * (1 + (timer.time_remaining() or 0) / max(timer.time_elapsed(), 1e-9))
-            steps = min(
-                steps, self.trainer.strategy.broadcast(max(paced, 1))
-            )  # every rank needs the same rate
-        return steps
 
     def configure_gradient_clipping(
         self,
@@ -449,18 +433,6 @@ class QuestionModel(LightningModule):
         """Lightning's, for format 1 too. Only plain values are read unless `weights_only=False`."""
         kwargs.setdefault("weights_only", True)
         return super().load_from_checkpoint(stored.readable(checkpoint_path), *args, **kwargs)
-
-
-def require_precision(precision: str) -> None:
-    cause = (
-        "fp16 overflows here"
-        if precision.startswith("16")
-        else f"the weights must stay in fp32, so {precision} fails"
-    )
-    require(
-        precision in ("32", "32-true", "bf16", "bf16-mixed"),
-        f"{cause}: use bf16-mixed or 32-true as the precision",
-    )
 
 
 def _settings(kind: Any, given: Any) -> Any:

@@ -7,6 +7,8 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
+from pytorch_lightning import Trainer
+from pytorch_lightning.callbacks import Timer
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
@@ -42,6 +44,19 @@ class Optimization:
         # While BLEU-4 is still 0, as it can be for long on a small set, it says nothing about progress.
         stalls = sum(max(scores[:index]) >= max(scores[index], 1e-9) for index in range(1, len(scores)))
         return self.lr * rising * 0.5**stalls
+
+
+def expected_steps(trainer: Trainer) -> float:
+    """The run's steps, or as many as the pace so far will fit into `trainer.max_time`."""
+    steps = trainer.estimated_stepping_batches
+    steps = math.inf if steps < 0 else max(steps, 1)
+    callbacks = trainer.callbacks  # type: ignore[attr-defined]
+    timers = [timer for timer in callbacks if isinstance(timer, Timer) and timer.time_remaining() is not None]
+    require(timers or steps < math.inf, "a schedule needs an end: set max_epochs, max_steps or max_time")
+    for timer in timers if trainer.global_step else ():
+        paced = trainer.global_step * (1 + (timer.time_remaining() or 0) / max(timer.time_elapsed(), 1e-9))
+        steps = min(steps, trainer.strategy.broadcast(max(paced, 1)))  # every rank needs the same rate
+    return steps
 
 
 class Scheduler(LRScheduler):
