@@ -3,5 +3,3 @@ model:
   heads:
     match: {init_args: {weight: 1.0, scorer: bilinear, negatives: same_sentence}}
     position: {init_args: {weight: 2.0, marked: false}}
-data:
-  keep_sentences_together: true

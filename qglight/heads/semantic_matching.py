@@ -37,7 +37,7 @@ class SemanticMatching(Head):
         scorer: "linear" is the classifier as published. Nothing in it joins sentence and question, so it
             cannot beat chance; "bilinear" adds such a term.
         negatives: Draw the other row from the whole batch, or from rows with the same sentence where there
-            are any. The second needs `data.keep_sentences_together`.
+            are any.
         size: The rank of the bilinear term.
     """
 
@@ -50,6 +50,7 @@ class SemanticMatching(Head):
     ) -> None:
         super().__init__(weight)
         self.negatives, self.size = negatives, size if scorer == "bilinear" else None
+        self.keeps_sentences_together = negatives == "same_sentence"
 
     def build(self, sizes: Sizes) -> None:
         self.other_question = Classifier(sizes, self.size)

@@ -41,7 +41,7 @@ class QuestionData(LightningDataModule):
         source: What the model reads of each context. A saved model brings its own.
         batch_size: Rows in a training batch, on each device.
         eval_batch_size: Rows in a validation or test batch.
-        keep_sentences_together: Put rows of one sentence in one batch, for same-sentence negatives.
+        keep_sentences_together: Put rows of one sentence in one batch even if no head asks, as a control needs.
         max_train_rows: Train on a seeded sample of this many rows.
         held_out: Rows to aim for in a held-out split, which also stops at about a tenth of all rows.
         split_seed: Chooses the held-out rows. It is apart from the run's seed so that runs stay comparable.
