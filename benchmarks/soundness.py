@@ -92,15 +92,20 @@ def _shown(item: Item) -> str:
     )
 
 
-def tally(work: Path) -> str:
+def read_labelled(work: Path) -> list[tuple[str, Item]]:
     found = re.findall(r"^#?(\d+) ([SCVWJ]\+?)", "\n".join(read_lines(work / "labels.txt")), re.MULTILINE)
-    labels, samples = {int(number): label for number, label in found}, defaultdict(list)
-    for item in read_json(work / "key.json"):
+    labels = {int(number): label for number, label in found}
+    return [(labels[item["number"]], item) for item in read_json(work / "key.json")]
+
+
+def tally(work: Path) -> str:
+    samples = defaultdict(list)
+    for label, item in read_labelled(work):
         for name in [
             item["sample"],
             *[f"all, {item['sample'].rpartition(' ')[2]}"] * (", " in item["sample"]),
         ]:
-            samples[name].append((labels[item["number"]], item))
+            samples[name].append((label, item))
     rows = []
     for name, sample in sorted(samples.items(), key=lambda item: item[0].split()[::-1]):
         given, items = zip(*sample, strict=True)

@@ -7,7 +7,7 @@ import pytest
 from qglight.harvesting.clauses import clause_of
 from qglight.harvesting.phrases import Token, text_of, with_a_verb
 from qglight.harvesting.rewriting import as_a_term, turned
-from qglight.harvesting.signs import faithfulness
+from qglight.harvesting.signs import signs_of
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.harvesting.verbs import from_past
 from qglight.models.selector import TAGS
@@ -125,7 +125,8 @@ def test_a_verb_that_the_tagger_missed_is_found(sentence, tag):
 def test_a_question_that_strays_from_its_sentence_is_doubted(question, strays):
     phrase, answer = tagged("Drivers/NNS must/MD not/RB store/VB [ petrol/NN ] as/IN fuel/NN .")
     statement = with_subject(phrase, answer, range(0), [])
-    assert (faithfulness(question, statement, statement) < 0) is strays
+    signs = signs_of(question, False, None, statement, statement)
+    assert (signs.adds_a_word or signs.others < 0) is strays
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import Self
 
 from qglight.documents import Passage
 from qglight.harvesting.phrases import Phrase
+from qglight.harvesting.signs import Signs
 from qglight.models.judge import Asked
 
 
@@ -17,7 +18,7 @@ class Candidate:
         statement: The sentence with its subject named, and the answer as its gap.
         words: The answer's words.
         topic: What its nearest telling heading says that it is about.
-        scores: "worth" from the selector, "evidence" from how it was written, and "quality" from that and the judge.
+        scores: "worth" from the selector, "evidence" from its `signs`, and "quality" from that and the judge.
         dropped: Why it is not kept.
     """
 
@@ -28,6 +29,7 @@ class Candidate:
     words: Phrase
     topic: str = ""
     question: str = ""
+    signs: Signs = field(default_factory=Signs)
     scores: dict[str, float] = field(default_factory=dict)
     dropped: str | None = None
 

@@ -9,7 +9,7 @@ from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.clauses import Clause, clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, main_verb, text_of, without_asides
 from qglight.harvesting.rewriting import as_a_term, turned
-from qglight.harvesting.signs import SMALL, TITLED, Weights, faithfulness, origin
+from qglight.harvesting.signs import SMALL, TITLED, Weights, signs_of
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
 from qglight.text.checks import fault_of
@@ -54,9 +54,8 @@ def _candidates(
     scores = {_wording(question.text): question.score for question in reversed(written)}
     found, own = dict[str, Candidate](), clause.words if clause else answer.statement
     for text in (*ruled, *(question.text for question in written)):
-        evidence = origin(text, text in ruled, scores.get(_wording(text)), weights)
-        evidence += faithfulness(text, answer.statement, own, weights)
-        candidate = replace(answer, question=text).scored(evidence=evidence)
+        signs = signs_of(text, text in ruled, scores.get(_wording(text)), answer.statement, own)
+        candidate = replace(answer, question=text, signs=signs).scored(evidence=weights.evidence(signs))
         found.setdefault(_wording(text), candidate.drop(_fault(candidate)))
     return sorted(found.values(), key=_promise)[:_AN_ANSWER]
 

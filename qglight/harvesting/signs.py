@@ -19,6 +19,16 @@ _OPEN_ENDED = re.compile(
 )
 _LIMITS = {"not", "t", "cannot", "never", "no", "only"}  # "t" is what is left of "n't"
 _USUAL_SCORE = -0.5
+_REPEATS_A_WORD, _LOSES_A_LIMIT = -1.5, -0.8
+
+
+class Signs(NamedTuple):
+    """`score` is the writer's, if the question is in its beam. `others` holds log-odds that suit any writer."""
+
+    by_rule: bool = False
+    score: float | None = None
+    adds_a_word: bool = False
+    others: float = 0.0
 
 
 class Weights(NamedTuple):
@@ -30,33 +40,29 @@ class Weights(NamedTuple):
     most_from_score: float
     adds_a_word: float
 
+    def evidence(self, signs: Signs) -> float:
+        """Log-odds of being sound, to add to the judge's."""
+        sure = 0.0 if signs.score is None else self.per_score * (signs.score - _USUAL_SCORE)
+        made = signs.by_rule * self.by_rule + max(-self.most_from_score, min(sure, self.most_from_score))
+        return self.prior + made + signs.adds_a_word * self.adds_a_word + signs.others
 
-# Logistic regressions beside the judge's log-odds, on candidates from the corpus's held-out passages, gave these.
-# A writer that reads the title is meant to add words.
+
+# `python -m benchmarks.signs` fits these. A writer that reads the title is meant to add words.
 SMALL, TITLED = Weights(-0.4, 1.15, 2.8, 0.8, -0.35), Weights(0.25, 0.45, 5.9, 1.8, 0)
-_REPEATS_A_WORD, _LOSES_A_LIMIT = -1.5, -0.8
 
 
-def origin(question: str, by_rule: bool, score: float | None, weights: Weights = SMALL) -> float:
-    """Log-odds of being sound, to add to the judge's. `score` is the writer's, if the question is in its beam."""
-    sure = 0.0 if score is None else weights.per_score * (score - _USUAL_SCORE)
-    rule = weights.by_rule + _ON_AN_AMOUNT * question.startswith(("How much", "How far"))
-    return weights.prior + by_rule * rule + max(-weights.most_from_score, min(sure, weights.most_from_score))
-
-
-def faithfulness(question: str, statement: Phrase, clause: Phrase, weights: Weights = SMALL) -> float:
-    """The same, for how far its words stray from the sentence's."""
+def signs_of(question: str, by_rule: bool, score: float | None, statement: Phrase, clause: Phrase) -> Signs:
     said, own = (text_of([token for token in part if token.tag != GAP]) for part in (statement, clause))
     asked, has = _counted(question), _counted(said)
-    adds = bool(asked.keys() - has.keys() - _ASKING)
     repeats = any(count > max(has[word], 1) for word, count in asked.items())
     loses = _LIMITS.isdisjoint(plain_words(question)) and not _LIMITS.isdisjoint(plain_words(own))
-    return (
-        bool(_OPEN_ENDED.search(question)) * _TOO_OPEN
-        + adds * weights.adds_a_word
+    others = (
+        (by_rule and question.startswith(("How much", "How far"))) * _ON_AN_AMOUNT
+        + bool(_OPEN_ENDED.search(question)) * _TOO_OPEN
         + repeats * _REPEATS_A_WORD
         + loses * _LOSES_A_LIMIT
     )
+    return Signs(by_rule, score, bool(asked.keys() - has.keys() - _ASKING), others)
 
 
 def shifted(chance: float, log_odds: float) -> float:
