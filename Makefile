@@ -73,13 +73,16 @@ bench: english .peer
 
 # These four rebuild the weights inside the package.
 model: english
-	$(BIN)/qglight fit --config squad-fast.yaml --data.train $(or $(SQUAD),rajpurkar/squad) \
-		$(if $(SQUAD_DEV),--data.test $(SQUAD_DEV)) --run runs/shipped
+	$(BIN)/python -m qglight.training.bundled squad $(or $(SQUAD),rajpurkar/squad) runs/shipped-rows
+	$(BIN)/qglight fit --run runs/shipped $(if $(wildcard runs/shipped),--resume,--config squad-fast.yaml \
+		--trainer.max_epochs 8 --trainer.max_time 00:00:58:00 --trainer.check_val_every_n_epoch 2 \
+		--data.train runs/shipped-rows/train.jsonl --data.val runs/shipped-rows/val.jsonl \
+		--data.test $(or $(SQUAD_DEV),rajpurkar/squad:validation))
 	$(BIN)/qglight export runs/shipped runs/shipped/export
 	cp runs/shipped/export/* qglight/assets/squad/
 
 t5: setup
-	$(BIN)/python -m qglight.training.bundled rows $(or $(SQUAD),rajpurkar/squad) runs/t5-rows
+	$(BIN)/python -m qglight.training.bundled t5 $(or $(SQUAD),rajpurkar/squad) runs/t5-rows
 	$(BIN)/qglight fit --run runs/t5 $(if $(wildcard runs/t5),--resume,--config squad-t5.yaml --trainer.max_time null \
 		--data.train runs/t5-rows/train.jsonl --data.val runs/t5-rows/val.jsonl --data.test runs/t5-rows/val.jsonl)
 	$(BIN)/qglight export runs/t5 runs/t5/export

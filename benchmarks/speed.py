@@ -18,7 +18,7 @@ WORDS, WORD_SIZE, SIZE, BATCH, DECODE_BATCH = 20_000, 300, 512, 32, 64
 _JOBS = {
     "peer train": "Training, OpenNMT-py",
     "ours train": "Training, qglight at equal size",
-    "ours fast": "Training, squad-fast.yaml with heads",
+    "ours fast": "Training, squad-fast.yaml",
     "peer decode": "Beam 5, OpenNMT-py",
     "ours decode": "Beam 5, qglight at equal size",
     "ours int8": "Beam 5, qglight at equal size, --runtime int8",

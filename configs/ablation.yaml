@@ -19,6 +19,7 @@ command:
   - qglight
   - fit
   - --config=squad-fast.yaml
+  - --config=studies/plain.yaml
   - --trainer.max_epochs=1
   - --data.keep_sentences_together=true
   - --wandb=online

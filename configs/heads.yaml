@@ -19,6 +19,7 @@ command:
   - qglight
   - fit
   - --config=squad-fast.yaml
+  - --config=studies/plain.yaml
   - --config=studies/sample.yaml
   - --model.decoding.length_penalty=1.3
   - --wandb=online

@@ -40,7 +40,8 @@ class Finished(NamedTuple):
 
 
 def fit_flags(config="squad-fast.yaml", train=SAMPLE):
-    return ["fit", f"--config={config}", f"--data.train={train}", *TINY]
+    heads = ["--config=studies/papers-heads.yaml"] if config == "squad-fast.yaml" else []
+    return ["fit", f"--config={config}", *heads, f"--data.train={train}", *TINY]
 
 
 def script_bleu(patch, scores):

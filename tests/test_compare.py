@@ -84,7 +84,8 @@ def test_a_run_of_format_1_is_one_system_with_a_new_run_of_its_recipe(cli, syste
     sizes = ["size=8", "words.size=8", "words.written=60", "words.vectors=null"]
     heads = ["match.size=2", "position.size=2"]
     cli(
-        *fit_flags()[:3],
+        *fit_flags()[:4],
+        "--config=studies/plain.yaml",
         *(f"--model.core.{size}" for size in sizes),
         *(f"--model.heads.{size}" for size in heads),
         *("--model.optimizer.lr=0.05", "--model.decoding.beam=2", "--model.decoding.max_length=8"),

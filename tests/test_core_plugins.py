@@ -25,6 +25,7 @@ TINY = {"size": 8, "words": Words(size=8), "encoder": Encoder(("answer",))}
 FIT = [
     "fit",
     "--config=squad-fast.yaml",
+    "--config=studies/papers-heads.yaml",
     "--data.train=qglight:sample",
     "--model.decoding={beam: 2, max_length: 8}",
     "--trainer.max_epochs=1",
@@ -82,7 +83,7 @@ def test_the_documented_subclass_keeps_the_stock_settings_on_the_command_line(cl
     flags = ["=my_core.Focal", ".power=3", ".size=8", ".words.vectors=null", ".words.size=8"]
     cli(*FIT, *(f"--model.core{flag}" for flag in flags))
     core = load_model("run").core
-    assert (type(core).__name__, core.power, core.settings.decoder.feeding) == ("Focal", 3, "copied")
+    assert (type(core).__name__, core.power, core.settings.decoder.feeding) == ("Focal", 3, "trail")
 
 
 @pytest.mark.slow

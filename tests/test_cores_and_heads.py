@@ -38,10 +38,15 @@ RECURRENT = {
         decoder=Decoder("fusion", "bilinear", feeding="copied"),
         output=Output("pointer", "maxout", tied=True),
     ),
+    "trail": replace(
+        SMALL,
+        decoder=Decoder("fusion", "bilinear", feeding="trail", layers=2),
+        output=Output("pointer", "maxout", tied=True, lexical=True),
+    ),
     "nqg": replace(
         SMALL, cell="gru", decoder=Decoder("backward"), output=Output("supervised_switch", "maxout", 6)
     ),
-    "unfed-gru": replace(SMALL, cell="gru", decoder=Decoder("last", feeding="nothing")),
+    "unfed-gru": replace(SMALL, cell="gru", decoder=Decoder("last", feeding="nothing", layers=2)),
     "answer-focused": replace(SMALL, decoder=Decoder("last"), output=Output("answer_focused")),
     "self-attention": replace(
         SMALL,

@@ -97,7 +97,7 @@ def test_every_overlay_runs(cli, path):
         "fit",
         "--config=squad-fast.yaml",
         f"--config=studies/{path.name}",
-        *fit_flags()[2:],
+        *fit_flags()[3:],
         ONE_STEP,
         "--run=run",
     )

@@ -15,10 +15,12 @@ from qglight.harvesting.answers import choose_answers
 from qglight.io.files import ASSETS
 from qglight.models.judge import Asked, Judge, Mark, reading
 from qglight.models.selector import Selector, sentences_in
+from qglight.text.rows import Row
 from qglight.training.bundled import judge as judge_training
 from qglight.training.bundled import selector as selector_training
-from qglight.training.bundled.corpus import Labelled, read_corpus
+from qglight.training.bundled.corpus import Entry, Labelled, read_corpus
 from qglight.training.bundled.lessons import from_sound
+from qglight.training.bundled.mixture import write_whole
 
 TEXT = "Tork Steel built the Orn Dam in 1911. The dam holds ninety million litres."
 GOOD = {"context": TEXT, "answer": "1911", "question": "When was the Orn Dam built?"}
@@ -143,6 +145,17 @@ def test_the_corpus_is_whole_and_no_held_out_passage_trains():
             assert all(
                 passage["context"].startswith(qa["answer"], qa["answer_start"]) for qa in passage["qas"]
             )
+
+
+def test_the_small_writer_learns_sound_questions_once_and_no_validation_article():
+    text = "Ines opened the mill."
+    squad = [Row(str(n), text, "Ines", 0, f"Who {n}?", title) for n, title in enumerate("AAB")]
+    written, sound, wrong = (Asked(question, text, (12, 20), (0, 21)) for question in ("W?", "S?", "X?"))
+    labelled = [Labelled(written, "sound"), Labelled(sound, "sound"), Labelled(wrong, "clumsy")]
+    write_whole(Path("rows"), squad, squad[:1], [Entry(Passage(text, "mills"), [written], labelled)])
+    found = [(row["question"], row["answer"]) for row in read_jsonl("rows/train.jsonl")]
+    assert found == [("Who 2?", "Ines"), ("W?", "the mill"), ("S?", "the mill")]
+    assert [row["question"] for row in read_jsonl("rows/val.jsonl")] == ["Who 0?"]
 
 
 def tiny(kind):

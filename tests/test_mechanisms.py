@@ -15,8 +15,9 @@ from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.decoders import ContextFeeding, Memory, Steps
 from qglight.cores.recurrent.encoder import GatedSelfAttention
-from qglight.cores.recurrent.outputs import OUTPUTS
+from qglight.cores.recurrent.outputs import OUTPUTS, Lexicon
 from qglight.cores.recurrent.settings import Architecture, Decoder, Output, Words
+from qglight.cores.recurrent.trail import Trail
 from qglight.cores.recurrent.vocabulary import Vocabulary
 from qglight.heads import AnswerPosition, SemanticMatching
 from qglight.heads.copied_words import _copied
@@ -104,6 +105,7 @@ MEMORY = Memory(
     words=torch.tensor([[SHIP, 1, 1, 0]]),
     copies=torch.tensor([[SHIP, VASA, VASA, 0]]),
     distance=torch.tensor([[0, 1, 2, 3]]) + MAX_DISTANCE,
+    embedded=torch.tensor([[[3.0], [6], [9], [100]]]),
 )
 STEPS = Steps(  # attention is (1/6, 2/6, 3/6)
     torch.zeros(1, 1, 1), torch.zeros(1, 1, 2), torch.zeros(1, 1, 2), torch.tensor([[[0, LN2, LN3, MASKED]]])
@@ -168,8 +170,32 @@ def test_answer_focused_mixes_three_modes_and_copies_by_distance():
 
 def test_the_maxout_readout_takes_the_larger_of_each_pair():
     layer = output("pointer", "maxout", hidden__weight=[[1.0, 0, 0, 0, 0], [0, 1, 0, 0, 1]])
-    word, state, context = torch.tensor([[2.0], [9]]), torch.ones(2, 2), torch.full((2, 2), 3.0)
-    assert layer._logits(word, state, context, torch.ones(6, 1))[:, 0].tolist() == [4, 9]
+    steps = Steps(torch.tensor([[[2.0], [9]]]), torch.ones(1, 2, 2), torch.full((1, 2, 2), 3.0), None)
+    assert layer._logits(steps, MEMORY, torch.ones(6, 1), lambda x: x[0])[:, 0].tolist() == [4, 9]
+
+
+def test_the_lexicon_is_a_gated_mean_of_the_sources_embeddings_without_padding():
+    assert fill(Lexicon(2), gate__bias=[LN3])(STEPS, MEMORY).item() == pytest.approx(2 * 3 / 4 * 6)
+
+
+def trail_of(question, source="the mill by the river Ure", answer=5):
+    here = torch.tensor([[[word == other for other in source.split()] for word in question.split()]])
+    return Trail.begin(torch.arange(here.size(2))[None] == answer).along(here)
+
+
+def test_the_trail_tells_equal_words_apart_by_those_before_and_keeps_its_place():
+    trail = trail_of("the what by the river flows")
+    assert trail.place.flatten().tolist() == [5, 5, 2, 3, 4, 4]
+    assert trail.shares[0, [0, 1, 3]].tolist() == [[0.5, 0, 0, 0.5, 0, 0], [0] * 6, [0, 0, 0, 1, 0, 0]]
+    assert trail.runs[0, 3].tolist() == [1, 0, 0, 2, 0, 0]
+    assert trail.used[0, -1].tolist() == [0.5, 0, 1, 1, 1, 0]
+
+
+def test_the_trail_biases_each_offset_from_its_place_and_each_mark():
+    trail = Trail(*(part[:, -1:] for part in trail_of("by the")))
+    offsets, marks = torch.arange(10.0), torch.tensor([10.0, 100, 1e3, 1e4, 1e5])
+    found = trail.bias(torch.cat([offsets, marks])[None, None]).flatten()
+    assert found.tolist() == [0, 10 + 1, 1e5 + 2, 1e5 + 1e4 + 3, 11110 + 4, 5]
 
 
 @pytest.mark.parametrize(("size", "learns"), [(None, False), (8, True)])

@@ -1,4 +1,4 @@
-# An overlay on squad-fast.yaml: a narrower model with no heads, trained to convergence on 8,000 rows.
+# An overlay on plain.yaml: a narrower model, trained to convergence on 8,000 rows.
 trainer:
   max_epochs: 10
   check_val_every_n_epoch: 10
@@ -8,9 +8,6 @@ model:
       size: 128
       dropout: 0.3
       words: {written: 500}
-  heads:
-    match: {init_args: {weight: 0.0}}
-    position: {init_args: {weight: 0.0}}
   optimizer: {lr: 0.006}
 data:
   source: {before: 0}

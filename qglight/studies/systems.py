@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 
 Systems = dict[str, list[Entry]]
 
+# The values at which newer settings change nothing.
+_AS_BEFORE = {"patience": 1, "title": False, "layers": 1, "lexical": False}
 # Settings that leave the model as it is. The rows count by their fingerprints, wherever their files lie.
-_AS_BEFORE = {"patience": 1, "title": False}  # the values at which newer settings change nothing
 _NOT_THE_RECIPE = {
     *(SEED, "wandb", "test", "checkpoint_seconds"),
     *(

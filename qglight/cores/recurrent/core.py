@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from qglight.cores.base import Batch, Core, Encoding, Record, Sizes, Trace
 from qglight.cores.layers import SequenceDropout
 from qglight.cores.recurrent.codec import WordCodec, WordTensors
-from qglight.cores.recurrent.decoders import DECODERS, Memory
+from qglight.cores.recurrent.decoders import Memory, make_decoder
 from qglight.cores.recurrent.embedding import WordEmbedding
 from qglight.cores.recurrent.encoder import SourceEncoder
 from qglight.cores.recurrent.outputs import OUTPUTS
@@ -72,7 +72,7 @@ class Recurrent(Core):
         if vectors is not None:
             self.embedding.vectors = torch.from_numpy(vectors)
         self.encoder = SourceEncoder(settings, self.codec)
-        self.decoder = DECODERS[settings.decoder.feeding](settings)
+        self.decoder = make_decoder(settings)
         self.output = OUTPUTS[settings.output.kind](settings, vocabulary)
         self.dropout = SequenceDropout(settings.dropout)
 
@@ -96,7 +96,7 @@ class Recurrent(Core):
         source_words, words = embedded.split([tensors.words.size(1), tokens.size(1)], dim=1)
 
         source = self.encoder(source_words, tensors)
-        memory = self.memory(source, tensors)
+        memory = self.memory(source, tensors, source_words)
         steps = self.decoder(tokens, self.dropout(words), source.sentence, memory)
         table = self.output.table(self.embedding.written)
         loss, log_probs = self.output.loss(steps, memory, table, tensors.targets)
@@ -113,11 +113,9 @@ class Recurrent(Core):
             compute_log_probs=log_probs,
         )
 
-    def memory(self, source: Encoding, tensors: WordTensors) -> Memory:
-        keys = self.decoder.attention.keys(source.states)
-        return Memory(
-            source.states, keys, source.mask, tensors.words, tensors.copies, tensors.feature("distance")
-        )
+    def memory(self, source: Encoding, tensors: WordTensors, embedded: Tensor) -> Memory:
+        keys, distance = self.decoder.attention.keys(source.states), tensors.feature("distance")
+        return Memory(source.states, keys, source.mask, tensors.words, tensors.copies, distance, embedded)
 
     def known(self, tokens: Tensor, source_words: Tensor) -> Tensor:
         """Ids in the extended vocabulary [B, Q] as ids of known words: a copied word is read as in the source."""
@@ -145,8 +143,8 @@ class RecurrentStepper(Stepper):
     end = END
 
     def __init__(self, core: Recurrent, tensors: WordTensors) -> None:
-        source = core.encoder(core.embedding(tensors.words), tensors)
-        self.core, self.memory = core, core.memory(source, tensors)
+        source = core.encoder(embedded := core.embedding(tensors.words), tensors)
+        self.core, self.memory = core, core.memory(source, tensors, embedded)
         self.carry = core.decoder.begin(source.sentence, self.memory)
         self.table = core.output.table(core.embedding.written).to(source.sentence.dtype)
         self.first = torch.full_like(tensors.words[:, :1], START)

@@ -11,9 +11,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qglight.cores.layers import RNNS, AdditiveAttention, BilinearAttention, attend, mask_scores, run_rnn
+from qglight.cores.layers import (
+    RNNS,
+    AdditiveAttention,
+    BilinearAttention,
+    SequenceDropout,
+    attend,
+    mask_scores,
+    run_rnn,
+)
+from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.settings import Architecture
 from qglight.cores.recurrent.stepwise import StepwiseLinear, gru_update, lstm_update
+from qglight.cores.recurrent.trail import BIASES, Trail
 
 Carry = tuple[Tensor, ...]
 
@@ -27,6 +37,7 @@ class Memory(NamedTuple):
     words: Tensor
     copies: Tensor
     distance: Tensor
+    embedded: Tensor
 
 
 class Steps(NamedTuple):
@@ -111,21 +122,11 @@ class NoFeeding(AttentiveDecoder):
         return self._look(words, self._read(words, sentence), memory)
 
     def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
-        carry = self._advance(words, carry)
+        carry = _advance(self.rnn, words, carry)
         return self._look(words, carry[0], memory), carry
 
     def _read(self, inputs: Tensor, sentence: Tensor) -> Tensor:
         return run_rnn(self.rnn, inputs, sentence[None])
-
-    def _advance(self, inputs: Tensor, carry: Carry) -> Carry:
-        """One step on the RNN's weights, which spares the kernel's set-up."""
-        flat, weights = inputs.flatten(0, 1), self.rnn.all_weights[0]
-        state = [part.flatten(0, 1) for part in carry]
-        if self.cell_states == 2:
-            return tuple(
-                part.unflatten(0, inputs.shape[:2]) for part in torch.lstm_cell(flat, state, *weights)
-            )
-        return (torch.gru_cell(flat, state[0], *weights).unflatten(0, inputs.shape[:2]),)
 
 
 class CopiedFeeding(NoFeeding):
@@ -152,7 +153,7 @@ class CopiedFeeding(NoFeeding):
 
     def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
         here = tokens[:, :, None] == memory.copies[:, None]
-        state, used = self._advance(self._inputs(words, here, memory), carry[:-1]), carry[-1] | here
+        state, used = _advance(self.rnn, self._inputs(words, here, memory), carry[:-1]), carry[-1] | here
         return self._look(words, state[0], memory, self._bias(state[0], here, used)), (*state, used)
 
     def _inputs(self, words: Tensor, here: Tensor, memory: Memory) -> Tensor:
@@ -164,8 +165,90 @@ class CopiedFeeding(NoFeeding):
         return for_next * F.pad(here[:, :, :-1], (1, 0)) + for_used * used
 
 
-DECODERS: dict[str, type[AttentiveDecoder]] = {
+class TrailFeeding(NoFeeding):
+    """As `CopiedFeeding`, but it can tell which "the" it has just copied, and keeps its place over other words."""
+
+    def __init__(self, settings: Architecture) -> None:
+        width = max(settings.size // 4, 1)
+        super().__init__(settings, width)
+        self.place = nn.Linear(settings.size, width, bias=False)
+        self.biases = nn.Linear(settings.size, BIASES)
+
+    def begin(self, sentence: Tensor, memory: Memory) -> Carry:
+        return (*super().begin(sentence, memory), *Trail.begin(memory.distance == MAX_DISTANCE))
+
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        trail = Trail.begin(memory.distance == MAX_DISTANCE).along(
+            tokens[:, :, None] == memory.copies[:, None]
+        )
+        states = self._read(self._inputs(words, trail, memory), sentence)
+        return self._look(words, states, memory, trail.bias(self.biases(states).float()))
+
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
+        trail = Trail(*carry[self.cell_states :]).after(tokens[:, :, None] == memory.copies[:, None])
+        state = _advance(self.rnn, self._inputs(words, trail, memory), carry[: self.cell_states])
+        return self._look(words, state[0], memory, trail.bias(self.biases(state[0]).float())), (
+            *state,
+            *trail,
+        )
+
+    def _inputs(self, words: Tensor, trail: Trail, memory: Memory) -> Tensor:
+        return torch.cat([words, self.place(trail.shares.to(memory.states.dtype) @ memory.states)], dim=2)
+
+
+class TwoLayers(nn.Module):
+    """A decoder with a second layer, which knows what the first attended to, and corrects its state and scores."""
+
+    def __init__(self, first: AttentiveDecoder, settings: Architecture) -> None:
+        super().__init__()
+        size, self.first = settings.size, first
+        self.context = nn.Linear(size, size, bias=False)
+        self.rnn = RNNS[settings.cell](size, size, batch_first=True)
+        self.again = BilinearAttention(size, size)
+        self.dropout = SequenceDropout(settings.dropout)
+
+    @property
+    def attention(self) -> AdditiveAttention | BilinearAttention:
+        return self.first.attention
+
+    def begin(self, sentence: Tensor, memory: Memory) -> Carry:
+        own = (torch.zeros_like(sentence[:, None]),) * self.first.cell_states
+        return (*own, *self.first.begin(sentence, memory))
+
+    def forward(self, tokens: Tensor, words: Tensor, sentence: Tensor, memory: Memory) -> Steps:
+        steps = self.first(tokens, words, sentence, memory)
+        return self._corrected(steps, run_rnn(self.rnn, self._inputs(steps)), memory)
+
+    def step(self, tokens: Tensor, words: Tensor, carry: Carry, memory: Memory) -> tuple[Steps, Carry]:
+        steps, below = self.first.step(tokens, words, carry[self.first.cell_states :], memory)
+        own = _advance(self.rnn, self._inputs(steps), carry[: self.first.cell_states])
+        return self._corrected(steps, own[0], memory), (*own, *below)
+
+    def _inputs(self, steps: Steps) -> Tensor:
+        return self.dropout(steps.state) + self.context(steps.context)
+
+    def _corrected(self, steps: Steps, states: Tensor, memory: Memory) -> Steps:
+        scores = mask_scores(steps.scores + self.again(states, memory.states), memory.mask)
+        return Steps(steps.word, steps.state + states, attend(scores, memory.states), scores)
+
+
+_FEEDINGS: dict[str, type[AttentiveDecoder]] = {
     "context": ContextFeeding,
     "copied": CopiedFeeding,
+    "trail": TrailFeeding,
     "nothing": NoFeeding,
 }
+
+
+def make_decoder(settings: Architecture) -> AttentiveDecoder | TwoLayers:
+    first = _FEEDINGS[settings.decoder.feeding](settings)
+    return TwoLayers(first, settings) if settings.decoder.layers == 2 else first
+
+
+def _advance(rnn: nn.RNNBase, inputs: Tensor, carry: Carry) -> Carry:
+    """One step on an RNN's weights, which spares the kernel's set-up."""
+    flat, weights = inputs.flatten(0, 1), rnn.all_weights[0]
+    state = [part.flatten(0, 1) for part in carry]
+    if isinstance(rnn, nn.LSTM):
+        return tuple(part.unflatten(0, inputs.shape[:2]) for part in torch.lstm_cell(flat, state, *weights))
+    return (torch.gru_cell(flat, state[0], *weights).unflatten(0, inputs.shape[:2]),)

@@ -9,7 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED, at
-from qglight.cores.layers import AdditiveAttention, SequenceDropout, attend, mask_scores, spread
+from qglight.cores.layers import (
+    AdditiveAttention,
+    BilinearAttention,
+    SequenceDropout,
+    attend,
+    mask_scores,
+    spread,
+)
 from qglight.cores.recurrent.codec import MAX_DISTANCE
 from qglight.cores.recurrent.decoders import Memory, Steps
 from qglight.cores.recurrent.settings import Architecture
@@ -36,6 +43,19 @@ class Mixture(NamedTuple):
     ids: Tensor
 
 
+class Lexicon(nn.Module):
+    """A gated mean of the source words' own embeddings (Nguyen and Chiang 2018), by an attention of its own."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.attention, self.gate = BilinearAttention(size, size), nn.Linear(2 * size, 1)
+
+    def forward(self, steps: Steps, memory: Memory) -> Tensor:
+        scores = mask_scores(self.attention(steps.state, memory.states), memory.mask)
+        gate = self.gate(torch.cat([steps.state, steps.context], dim=2)).sigmoid()
+        return 2 * gate * attend(scores, memory.embedded)
+
+
 class OutputLayer(nn.Module, ABC):
     """The readout f(s_t, c_t) that all kinds share. They differ in `mix`."""
 
@@ -48,6 +68,7 @@ class OutputLayer(nn.Module, ABC):
         self.projection = None if settings.output.tied else nn.Linear(width, vocabulary.written, bias=False)
         self.bias = nn.Parameter(torch.zeros(vocabulary.written))
         self.state_dropout, self.dropout = SequenceDropout(settings.dropout), nn.Dropout(settings.dropout)
+        self.lexicon = Lexicon(settings.size) if settings.output.lexical else None
         self.smoothing = settings.output.label_smoothing
 
     @abstractmethod
@@ -121,12 +142,15 @@ class OutputLayer(nn.Module, ABC):
     def _join_logs(self, written: Tensor, copied: Tensor) -> Tensor:
         return torch.logaddexp(written, copied)
 
-    def _logits(self, word: Tensor, state: Tensor, context: Tensor, table: Tensor) -> Tensor:
+    def _logits(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Tensor:
         if self.maxout:
-            hidden = torch.maximum(*self.hidden(torch.cat([word, state, context], dim=1)).chunk(2, dim=1))
+            hidden = torch.maximum(*self.hidden(pick(torch.cat(steps[:3], dim=2))).chunk(2, dim=1))
         else:
-            hidden = self.hidden(torch.cat([state, context], dim=1)).tanh()
-        return F.linear(self.dropout(hidden), table, self.bias)
+            hidden = self.hidden(pick(torch.cat([steps.state, steps.context], dim=2))).tanh()
+        hidden = self.dropout(hidden)
+        if self.lexicon is not None:
+            hidden = hidden + pick(self.lexicon(steps, memory))
+        return F.linear(hidden, table, self.bias)
 
 
 class Pointer(OutputLayer):
@@ -137,10 +161,9 @@ class Pointer(OutputLayer):
         self.gate = nn.Linear(2 * settings.size, 1)
 
     def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
-        word, state, context, scores = map(pick, steps)
-        gate = self.gate(torch.cat([state, context], dim=1)).float()
-        copying = F.logsigmoid(gate) + scores.log_softmax(dim=1)
-        logits = self._logits(word, state, context, table)
+        gate = self.gate(pick(torch.cat([steps.state, steps.context], dim=2))).float()
+        copying = F.logsigmoid(gate) + pick(steps.scores).log_softmax(dim=1)
+        logits = self._logits(steps, memory, table, pick)
         return Mixture(logits, F.logsigmoid(-gate), copying, pick(_each_step(memory.copies, steps)))
 
 
@@ -161,13 +184,13 @@ class MaxoutPointer(OutputLayer):
     """Zhao et al. (2018): a word's copy score is its highest raw score, in one softmax with the vocabulary."""
 
     def mix(self, steps: Steps, memory: Memory, table: Tensor, pick: Pick) -> Mixture:
-        word, state, context, scores = map(pick, steps)
+        scores = pick(steps.scores)
         # Each word's highest score goes to its first position, and its other positions get nothing.
         first = (memory.copies[:, :, None] == memory.copies[:, None]).byte().argmax(dim=2)
         scores = torch.full_like(scores, MASKED).scatter_reduce(
             1, pick(_each_step(first, steps)), scores, "amax"
         )
-        logits = self._logits(word, state, context, table)
+        logits = self._logits(steps, memory, table, pick)
         shares = torch.cat([logits.float().logsumexp(dim=1, keepdim=True), scores], dim=1).log_softmax(dim=1)
         return Mixture(logits, shares[:, :1], shares[:, 1:], pick(_each_step(memory.copies, steps)))
 
@@ -209,7 +232,7 @@ class AnswerFocused(OutputLayer):
         writing, copying, asking = modes.split(1, dim=1)
         asked = self.question_word(torch.cat([pick(_each_step(answer, steps)), state, plain], dim=1)).float()
         return Mixture(
-            self._logits(pick(steps.word), state, pick(attend(scores, memory.states)), table),
+            self._logits(steps._replace(context=attend(scores, memory.states)), memory, table, pick),
             writing,
             torch.cat([copying + pick(scores).log_softmax(dim=1), asking + asked.log_softmax(dim=1)], dim=1),
             torch.cat(

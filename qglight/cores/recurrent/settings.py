@@ -64,16 +64,20 @@ class Decoder:
         attention: How a decoder state scores a source state.
         attention_size: The width of additive attention.
         feeding: What the decoder reads beside the last word: the last attention context, the source states
-            where that word stands, or nothing. Only "context" makes training go step by step.
+            where that word stands, those where it was likely copied from, or nothing. Only "context" makes
+            training go step by step.
+        layers: A second layer reads the first one's state and context, and attends again.
     """
 
     first_state: Literal["fusion", "last", "backward"] = "fusion"
     attention: Literal["additive", "bilinear"] = "additive"
     attention_size: int = 256
-    feeding: Literal["context", "copied", "nothing"] = "context"
+    feeding: Literal["context", "copied", "trail", "nothing"] = "context"
+    layers: int = 1
 
     def __post_init__(self) -> None:
         require(self.attention_size >= 1, "decoder.attention_size must be at least 1")
+        require(self.layers in (1, 2), "decoder.layers must be 1 or 2")
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,10 @@ class Output:
         kind: How writing and copying are mixed.
         readout: The hidden layer before the vocabulary: tanh of [state; context], or maxout of those and the
             last word.
-        size: The readout's width. By default, and always if tied, that of the word embeddings.
+        size: The readout's width. By default, and always if tied or lexical, that of the word embeddings.
         tied: Score the vocabulary with the word embeddings instead of a matrix of its own.
         label_smoothing: The share of the loss that pulls the vocabulary's distribution towards uniform.
+        lexical: Add source words' own embeddings to the readout, so that it can write "open" for "opened".
     """
 
     kind: Literal["pointer", "supervised_switch", "answer_focused", "maxout_pointer"] = "pointer"
@@ -94,11 +99,12 @@ class Output:
     size: int | None = None
     tied: bool = False
     label_smoothing: float = 0.0
+    lexical: bool = False
 
     def __post_init__(self) -> None:
         require(
-            self.size is None or (self.size >= 1 and not self.tied),
-            "output.size must be positive, or null if tied",
+            self.size is None or (self.size >= 1 and not (self.tied or self.lexical)),
+            "output.size must be positive, or null if tied or lexical",
         )
         require(0 <= self.label_smoothing < 1, "output.label_smoothing must be from 0 up to 1")
 
