@@ -9,6 +9,7 @@ The candidates are on the corpus's held-out passages. Labels go in WORK/labels.t
 import sys
 from pathlib import Path
 from random import Random
+from statistics import median
 from typing import Any
 
 import torch
@@ -26,7 +27,7 @@ from qglight.studies.tables import markdown
 from qglight.training.bundled.corpus import read_corpus
 
 _HOPELESS = 0.03  # no sign lifts a candidate from below this quality, so it needs no label
-_THRESHOLDS = (0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.8)
+_THRESHOLDS = (0.4, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 
 
 def draw(work: Path, model: str | None = None) -> None:
@@ -57,6 +58,8 @@ def fit(work: Path) -> None:
         (value := F.binary_cross_entropy_with_logits(logits(fitted), sound)).backward()
         return value
 
+    scores = [score for item in items if (score := Signs(*item["signs"]).score) is not None]
+    print(f"The writer's usual score: {median(scores):.2f}")
     fitted = torch.tensor(SMALL, requires_grad=True)
     optimizer = torch.optim.LBFGS([fitted], max_iter=50, line_search_fn="strong_wolfe")
     optimizer.step(loss)

@@ -5,6 +5,7 @@ import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from helpers import read_csv, read_json, read_jsonl, write_jsonl
 import qglight
 from qglight.harvesting import harvester as harvester_module
 from qglight.harvesting.harvester import MIN_QUALITY
+from qglight.harvesting.signs import SMALL
 from qglight.io.files import ASSETS
 from qglight.io.reader import read_rows
 from qglight.models.folder import SHIPPED
@@ -46,6 +48,14 @@ def write(name, text):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_bytes(text.encode())
     return name
+
+
+def test_a_score_counts_from_what_is_usual_for_the_shipped_writer():
+    model, rows = qglight.load(), list(read_rows(ASSETS / "sample.jsonl", questions=True))[:30]
+    scores = [
+        question.score for row in rows for question in model.questions(row.context, row.answer, count=4)
+    ]
+    assert median(scores) == pytest.approx(SMALL.usual_score, abs=0.1)
 
 
 def test_every_pair_points_into_its_document(cli):

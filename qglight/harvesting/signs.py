@@ -18,7 +18,6 @@ _OPEN_ENDED = re.compile(
     r"|(?<!each )\b(?:an)?other\b(?! name| term| word| than)"
 )
 _LIMITS = {"not", "t", "cannot", "never", "no", "only"}  # "t" is what is left of "n't"
-_USUAL_SCORE = -0.5
 _REPEATS_A_WORD, _LOSES_A_LIMIT = -1.5, -0.8
 
 
@@ -32,23 +31,26 @@ class Signs(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """Log-odds. `most_from_score` is a bound, since another writer's scores may have another scale."""
+    """Log-odds. A writer's score counts from `usual_score`, and is bounded, since its scale is that writer's."""
 
     prior: float
     by_rule: float
+    usual_score: float
     per_score: float
     most_from_score: float
     adds_a_word: float
 
     def evidence(self, signs: Signs) -> float:
         """Log-odds of being sound, to add to the judge's."""
-        sure = 0.0 if signs.score is None else self.per_score * (signs.score - _USUAL_SCORE)
+        sure = 0.0 if signs.score is None else self.per_score * (signs.score - self.usual_score)
         made = signs.by_rule * self.by_rule + max(-self.most_from_score, min(sure, self.most_from_score))
         return self.prior + made + signs.adds_a_word * self.adds_a_word + signs.others
 
 
-# `python -m benchmarks.signs` fits these. A writer that reads the title is meant to add words.
-SMALL, TITLED = Weights(-0.4, 1.15, 2.8, 0.8, -0.35), Weights(0.25, 0.45, 5.9, 1.8, 0)
+# `python -m benchmarks.signs` tests these. `usual_score` must follow the writer: one that is surer of itself
+# would else have its weak questions kept. A writer that reads the title is meant to add words.
+SMALL = Weights(-0.4, 1.15, -0.18, 2.8, 0.8, -0.35)
+TITLED = Weights(0.25, 0.45, -0.5, 5.9, 1.8, 0)
 
 
 def signs_of(question: str, by_rule: bool, score: float | None, statement: Phrase, clause: Phrase) -> Signs:
