@@ -16,6 +16,7 @@ from qglight.documents.boilerplate import (
 )
 from qglight.documents.joining import joined
 from qglight.documents.language import LanguageCheck, language_name
+from qglight.documents.marks import HOLE, settled, whole
 from qglight.documents.passage import (
     FOREIGN,
     MAX_CHARACTERS,
@@ -49,7 +50,7 @@ def passages(blocks: Blocks, source: str, name: str, language: str) -> Iterator[
     """`name` is the title if the document has none."""
     document = _Document(source, name, language)
     kept = said = False
-    for block in joined(blocks):
+    for block in joined(settled(blocks)):
         for item in document.read(block) if isinstance(block, Block) else [block]:
             kept, said = kept or isinstance(item, Passage), said or isinstance(item, Problem)
             document.left_out = document.left_out or isinstance(item, LeftOut)
@@ -90,9 +91,9 @@ class _Document:
             text = row_text(cells, self.language)
             yield from self._passages(block, text) if text else [TABLE_ROWS]
         elif block.kind == "heading":
-            self._open(block.level, text)
+            self._open(block.level, "" if HOLE in text else text)
         elif block.kind == "title":
-            self.title = "" if _PLACEHOLDER.fullmatch(text) else text
+            self.title = "" if _PLACEHOLDER.fullmatch(text) or HOLE in text else text
         elif block.kind == "label":
             self.leads = {}
         elif block.kind == "paragraph" and self._is_unmarked_heading(block, text):
@@ -129,8 +130,11 @@ class _Document:
         return defined, definition_text(term, text, self.language, in_glossary)
 
     def _passages(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
+        text, broken = whole(text)
         text, left_out = trimmed(text)
-        yield from left_out
+        yield from broken + left_out
+        if not text:
+            return
         depth = block.level if block.kind == "item" else 0
         self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
         if kind := self.boilerplate(text, block.kind):

@@ -57,6 +57,7 @@ class LeftOut:
     count: int = 1
 
 
+BROKEN = LeftOut("sentences with a part that cannot be read")
 CAPTIONS = LeftOut("captions and credits")
 CHARTS = LeftOut("charts and diagrams")
 CODE = LeftOut("code blocks")
@@ -72,3 +73,4 @@ NAVIGATION = LeftOut("navigation and contents entries")
 PAIRS = LeftOut("records that harvest wrote")
 REFERENCES = LeftOut("references")
 TABLE_ROWS = LeftOut("table rows that do not read as prose")
+UNTICKED = LeftOut("sentences with an unticked box")

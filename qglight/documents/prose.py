@@ -5,13 +5,16 @@ import unicodedata
 from collections.abc import Container, Iterator
 from functools import cache
 
-FINISHED = re.compile(r"""[.!?:…。！？]["'”’)\]»]*(?:\[\d+\])*$""")
+# A stop, and what may follow it: quotes, brackets, a citation, and a run that `marks.py` has raised or removed.
+FINISHED = re.compile(
+    r"""[.!?:…。！？]["'”’)\]»]*(?:\[\d+\]|[\ufde1\ufde2][^\ufde5]{0,20}\ufde5| ?\ufde0)*$"""
+)
 # A line that ends so cannot end a sentence or a heading.
 HANGING = re.compile(
     r"(?:\w[-‐\xad]|,|(?<![\w-])(?:a|an|and|are|as|at|between|by|for|from|has|in|into|is|its|of|on|or|than|that"
     r"|the|their|to|was|were|which|with))$"
 )
-BULLETS = "•◦▪▫‣⁃●○■□◆◇►▶➢➤✓✔\uf0b7\uf0a7\uf0d8"
+BULLETS = "•◦▪▫‣⁃●○■◆◇►▶➢➤✓✔\uf0b7\uf0a7\uf0d8"
 MARKER = re.compile(
     rf"\s*(?:[{BULLETS}]\s*|(?:[-–*+·]|\(?(?:\d{{1,2}}|[a-h]|[ivx]{{1,4}})[.)]|[A-H]\))\s+)(?=\S)"
 )
