@@ -17,7 +17,7 @@ from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.settings import Decoder, Encoder, Output, Words
 from qglight.hardware import has_bf16, reuse_freed_memory
 from qglight.io.files import write_text
-from qglight.io.writers import write_jsonl
+from qglight.io.output import write_jsonl
 from qglight.models.folder import SavedModel, save_model
 from qglight.models.runtimes import open_writer
 from qglight.search import Decoding

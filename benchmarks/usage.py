@@ -8,8 +8,8 @@ from statistics import median
 
 from benchmarks.common import machine, measure
 from qglight.io.files import read_lines
+from qglight.io.output import write_jsonl
 from qglight.io.reader import read_rows
-from qglight.io.writers import write_jsonl
 from qglight.studies.tables import markdown
 from qglight.text.rows import Row
 

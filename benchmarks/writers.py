@@ -17,7 +17,7 @@ from benchmarks.soundness import Item, write_sheet
 from qglight.harvesting.answers import choose_answers
 from qglight.models.folder import BUNDLED
 from qglight.models.selector import Selector
-from qglight.text.questions import plain_words
+from qglight.text.words import plain_words
 
 _ANSWERS = 100  # from each folder
 

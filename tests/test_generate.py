@@ -13,7 +13,7 @@ from helpers import read_csv, read_jsonl, shell, write_jsonl
 import qglight
 from qglight.io.files import ASSETS
 from qglight.text import pipelines
-from qglight.text.questions import plain_words
+from qglight.text.words import plain_words
 
 MILL = "Brenholt Steel opened the Tarvik mill in 1964."
 TWICE = "Turin held the show in 1911, and the firm left Turin in 1930."

@@ -20,8 +20,8 @@ from qglight.io.reader import read_rows
 from qglight.models.folder import SHIPPED
 from qglight.models.judge import Judge
 from qglight.models.verifier import DEFAULT_VERIFIER, Verifier, token_f1
-from qglight.text.questions import contains_answer, plain_words
 from qglight.text.rows import Row
+from qglight.text.words import contains_answer, plain_words
 
 CONTEXTS = [record["context"] for record in read_jsonl(ASSETS / "sample.jsonl")]
 MARKDOWN = """---

@@ -14,9 +14,11 @@ LAYERS = [
     {"errors"},
     {"hardware", "progress", "search", "settings", "text"},
     {"io"},
+    {"documents"},
+    {"english"},
     {"configs", "cores", "metrics"},
     {"heads"},
-    {"documents", "models"},
+    {"models"},
     {"harvesting", "training"},
     {"quizzes", "studies"},
     {"serve"},
@@ -24,7 +26,7 @@ LAYERS = [
     {"__init__", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-USE = ("text", "io", "cores", "models", "documents", "harvesting", "quizzes", "serve")
+USE = ("text", "english", "io", "cores", "models", "documents", "harvesting", "quizzes", "serve")
 
 
 def imports_in(code, package):

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from qglight import InputError
+from qglight.io.output import write_csv
 from qglight.io.predictions import Prediction, read_predictions
-from qglight.io.writers import write_csv
 from qglight.metrics.scoring import score
 
 A, B, OTHER = "When did the canal open?", "Who wrote the famous book?", "In what year did it open?"

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from qglight.english.checks import fault_of
 from qglight.harvesting.clauses import clause_of
 from qglight.harvesting.phrases import Token, text_of, with_a_verb
 from qglight.harvesting.rewriting import as_a_term, turned
@@ -11,7 +12,6 @@ from qglight.harvesting.signs import signs_of
 from qglight.harvesting.subjects import Subjects, with_subject
 from qglight.harvesting.verbs import from_past
 from qglight.models.selector import TAGS
-from qglight.text.checks import fault_of
 
 
 def tagged(text):

@@ -9,9 +9,9 @@ import openpyxl
 import pytest
 
 from qglight import InputError
+from qglight.io.output import write_csv
 from qglight.io.reader import read_records, read_rows
 from qglight.io.sheets import shown
-from qglight.io.writers import write_csv
 from qglight.text.rows import Row
 
 FIELDS = ["context", "answer", "question"]

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from qglight.english.words import stems
 from qglight.harvesting.candidates import Candidate
-from qglight.text.questions import stems
 
 _TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for a pair on a marked term or a quantity
 _UBIQUITOUS = 0.6  # an answer to many questions, such as the product's name, is easily guessed

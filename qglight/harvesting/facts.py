@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from qglight.text.questions import plain_words, stems
-from qglight.text.words import stem, word_spans
+from qglight.english.words import stem, stems
+from qglight.text.words import plain_words, word_spans
 
 _SAME_WORDS, _SAME_ANSWER = 0.75, 0.5
 

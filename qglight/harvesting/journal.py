@@ -13,7 +13,7 @@ from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.choosing import Offer, choose, importance
 from qglight.harvesting.facts import Fact
 from qglight.harvesting.topics import placed
-from qglight.text.questions import plain_words
+from qglight.text.words import plain_words
 
 _TABLES = {
     "job": "fingerprint TEXT",

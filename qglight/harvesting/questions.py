@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
+from qglight.english.checks import fault_of
+from qglight.english.questions import question_word
+from qglight.english.words import stems
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.clauses import Clause, clause_of
 from qglight.harvesting.phrases import GAP, Phrase, find, main_verb, text_of, without_asides
@@ -12,10 +15,9 @@ from qglight.harvesting.rewriting import as_a_term, turned
 from qglight.harvesting.signs import SMALL, TITLED, Weights, signs_of
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
-from qglight.text.checks import fault_of
 from qglight.text.example import Question
-from qglight.text.questions import plain_words, question_word, stems
 from qglight.text.rows import Row
+from qglight.text.words import plain_words
 
 _A_SOURCE, _AN_ANSWER, _BATCH = 4, 3, 64
 _MEASURE = re.compile(r"[-−]?\d[\d.,]* ?(?:°\w?|%|degrees(?: [CF]\w*)?|per ?cent|volts|bar|psi|rpm)")

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from qglight.english.words import content_words, stem, stems
 from qglight.harvesting.phrases import GAP, Phrase, text_of
-from qglight.text.questions import content_words, plain_words, stems
-from qglight.text.words import stem
+from qglight.text.words import plain_words
 
 _ASKING = stems("called type kind term year date time long far percentage money mean happens known")
 # These two are set by judgement: the corpus has too few such questions.

@@ -2,8 +2,8 @@
 
 import re
 
+from qglight.english.checks import is_balanced
 from qglight.harvesting.phrases import NOUNS, Phrase, text_of
-from qglight.text.checks import is_balanced
 
 _ITEM = r"d?j*n+"  # in the letters of `_shape`
 _LIST_REST = re.compile(rf"(?:,{_ITEM})*,?&{_ITEM}(?=[,.]|$)")

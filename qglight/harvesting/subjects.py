@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from qglight.english.words import stem
 from qglight.harvesting.phrases import (
     FINITE,
     GAP,
@@ -15,7 +16,6 @@ from qglight.harvesting.phrases import (
     subject_of,
     text_of,
 )
-from qglight.text.words import stem
 
 _POINTERS = ("this", "these", "that", "those", "such")
 _MAX_SUBJECT = 8

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from qglight.english.words import stems
 from qglight.harvesting.candidates import Candidate
 from qglight.harvesting.phrases import NOUNS, Phrase, lowered, text_of
-from qglight.text.questions import stems
 
 _MAX_HEADING, _SPECIFIC = 6, 5  # words; the content words at which a question needs no help
 _GENERIC = stems(

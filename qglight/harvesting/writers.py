@@ -12,7 +12,7 @@ from typing import Any
 from qglight.errors import require
 from qglight.harvesting.journal import Journal, Pair
 from qglight.io.files import atomic, json_line
-from qglight.io.writers import write_csv, write_jsonl
+from qglight.io.output import write_csv, write_jsonl
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".json": "squad", ".csv": "csv"}
 _BEIR = ("corpus.jsonl", "queries.jsonl", "qrels/test.tsv")

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Record, Sizes
+from qglight.english.words import content_words
 from qglight.heads.base import Head, HeadOutput
 from qglight.text.example import Example
-from qglight.text.questions import content_words
 from qglight.text.words import key
 
 

@@ -5,8 +5,8 @@ from torch import nn
 from torch.nn import functional as F
 
 from qglight.cores.base import Batch, Record, Sizes
+from qglight.english.questions import QUESTION_WORDS, question_word
 from qglight.heads.base import Head, HeadOutput
-from qglight.text.questions import QUESTION_WORDS, question_word
 
 
 class QuestionWord(Head):

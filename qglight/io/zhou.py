@@ -9,8 +9,8 @@ from pathlib import Path
 
 from qglight.errors import require
 from qglight.io.corpora import NQG_SUFFIX
+from qglight.io.output import write_jsonl
 from qglight.io.reader import read_rows
-from qglight.io.writers import write_jsonl
 from qglight.text.rows import Rejected, Row, Tally
 
 _FIELDS = ("id", "title", "context", "question", "answer", "answer_start")

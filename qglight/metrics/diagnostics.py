@@ -5,14 +5,9 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from qglight.text.questions import (
-    QUESTION_WORDS,
-    asks_alike,
-    contains_answer,
-    content_words,
-    plain_words,
-    question_word,
-)
+from qglight.english.questions import QUESTION_WORDS, asks_alike, question_word
+from qglight.english.words import content_words
+from qglight.text.words import contains_answer, plain_words
 
 LABELS = {
     "question_word_accuracy": "Question word right",

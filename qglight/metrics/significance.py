@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from qglight.english.questions import asks_alike
 from qglight.metrics.overlap import bleu_counts, bleu_from, rouge_l
 from qglight.metrics.scoring import Protocol, items_of
-from qglight.text.questions import asks_alike
 
 TESTED = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "question_word_accuracy")
 

@@ -17,10 +17,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED
+from qglight.english.checks import fault_of
+from qglight.english.words import stem
 from qglight.models.encoder import MAX_WORDS, OPENING, SEPARATOR, EncoderModel, Word, by_length
-from qglight.text.checks import fault_of
 from qglight.text.example import overlapping
-from qglight.text.words import key, stem, word_spans
+from qglight.text.words import key, word_spans
 
 LABELS = ("sound", "clumsy", "vague", "wrong")
 

@@ -11,7 +11,7 @@ from qglight.models.judging import require_english, shipped_judge
 from qglight.models.writer import Writer
 from qglight.text.annotate import Window
 from qglight.text.example import Example, Question
-from qglight.text.questions import contains_answer
+from qglight.text.words import contains_answer
 
 _SPARE = 7
 

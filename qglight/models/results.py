@@ -7,8 +7,8 @@ from typing import Any
 
 from qglight.errors import require
 from qglight.io.files import json_line
+from qglight.io.output import write_csv, write_jsonl
 from qglight.io.reader import read_records
-from qglight.io.writers import write_csv, write_jsonl
 from qglight.models.generator import QuestionGenerator, Result
 from qglight.models.judging import judge_records, shipped_judge
 from qglight.progress import progress

@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 from random import Random
 
-from qglight.text.questions import plain_words
-from qglight.text.words import stem
+from qglight.english.words import stem
+from qglight.text.words import plain_words
 
 _SPELT = "one two three four five six seven eight nine ten eleven twelve".split()
 _NUMBER = re.compile(

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from qglight.errors import require
 from qglight.io.files import atomic, write_text
-from qglight.io.writers import write_csv, write_jsonl
+from qglight.io.output import write_csv, write_jsonl
 from qglight.quizzes.items import Item
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from qglight.documents import Passage
+from qglight.english.words import stems
 from qglight.harvesting.answers import tagged_sentences
 from qglight.harvesting.phrases import NOUNS, Phrase, find, main_verb
 from qglight.harvesting.spans import completed, is_whole
@@ -14,7 +15,6 @@ from qglight.quizzes.figures import MONTHS, pattern_of
 from qglight.quizzes.kinds import kind_of
 from qglight.quizzes.mentions import ARTICLES, Mention, key_of
 from qglight.text.example import overlapping
-from qglight.text.questions import stems
 
 _SHORT, _MIN_WORTH = 4, 0.05
 _PLACING = ("in", "on", "at", "inside", "within")

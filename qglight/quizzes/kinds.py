@@ -2,7 +2,7 @@
 
 import re
 
-from qglight.text.words import stem
+from qglight.english.words import stem
 
 # For each kind: words that name the kind itself, common members, and endings.
 _KINDS = {

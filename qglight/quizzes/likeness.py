@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from qglight.english.words import stem
 from qglight.models.encoder import OPENING, SEPARATOR, Word, WordEncoder, by_length
 from qglight.quizzes.figures import are_near
 from qglight.quizzes.inventory import Form, Inventory
 from qglight.quizzes.kinds import is_general
 from qglight.quizzes.mentions import Mention
-from qglight.text.words import stem
 
 SHORT_FORMS = ("noun", "adjective", "name", "list")
 

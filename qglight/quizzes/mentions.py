@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from qglight.documents import Passage
+from qglight.english.words import stem
 from qglight.harvesting.phrases import Phrase
-from qglight.text.questions import plain_words
-from qglight.text.words import stem
+from qglight.text.words import plain_words
 
 ARTICLES = ("a", "an", "the")
 

@@ -6,13 +6,14 @@ from itertools import chain
 from random import Random
 from statistics import fmean
 
+from qglight.english.words import stems
 from qglight.models.judge import Asked, Judge
 from qglight.quizzes.figures import others_like
 from qglight.quizzes.inventory import Inventory
 from qglight.quizzes.items import BLANK
 from qglight.quizzes.likeness import SHORT_FORMS, Likeness
 from qglight.quizzes.mentions import Mention, key_of
-from qglight.text.questions import contains_answer, plain_words, stems
+from qglight.text.words import contains_answer, plain_words
 
 # An option's sentence that has this share of the question's words goes to the judge; with that share, it is right too.
 _NEAR, _ECHO = 0.3, 0.75

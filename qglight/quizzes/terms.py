@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from qglight.english.checks import fault_of
+from qglight.english.words import stems
 from qglight.quizzes.inventory import Form, Inventory
 from qglight.quizzes.items import BLANK
 from qglight.quizzes.mentions import Mention
-from qglight.text.checks import fault_of
-from qglight.text.questions import stems
 
 _MIN_CLUES, _MAX_WORDS = 3, 45
 _GLOSSARY, _DEFINED, _MARKED = 0.8, 0.7, 0.45  # what a term's sentence is worth

@@ -13,7 +13,7 @@ from qglight.io.files import read_json, read_lines
 from qglight.io.predictions import Prediction, join_by_id, read_predictions
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, score, tokenize
-from qglight.text.questions import plain_words
+from qglight.text.words import plain_words
 from qglight.training.run import Run
 
 _PREDICTIONS = "predictions.jsonl"

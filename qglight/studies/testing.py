@@ -13,7 +13,7 @@ from qglight.cores.plugins import import_core
 from qglight.cores.pretrained.core import Pretrained
 from qglight.errors import InputError, require
 from qglight.io.files import read_json, write_json, write_text
-from qglight.io.writers import write_jsonl
+from qglight.io.output import write_jsonl
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel

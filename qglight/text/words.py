@@ -9,7 +9,6 @@ _WORD = re.compile(
     r"(?:(?<![^\s(])(?:--?|[./$€£]))?[\w\u0300-\u036f]+(?:(?:[.'’/=-]|(?<=\d)[,:](?=\d))[\w\u0300-\u036f]+)*"
     r"(?:\(\)|%)?|\S"
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:'s|i?e[sd]|ing|(?<!s)s|[ey])$")
 
 CASES = ("lower", "title", "upper", "mixed", "year", "number", "alphanumeric", "symbol")
 
@@ -41,6 +40,10 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 
 
-def stem(word: str) -> str:
-    """A key that most inflections of an English word share. It need not be a word."""
-    return _ENDING.sub("", key(word))
+def plain_words(text: str) -> list[str]:
+    return re.findall(r"\w+", key(text))
+
+
+def contains_answer(question: str, answer: str) -> bool:
+    words = " ".join(plain_words(answer))
+    return bool(words) and f" {words} " in f" {' '.join(plain_words(question))} "

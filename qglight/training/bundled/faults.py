@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spacy.lang.en.stop_words import STOP_WORDS
 
-from qglight.text.words import stem
+from qglight.english.words import stem
 
 _AUXILIARIES = ("is", "are", "was", "were", "does", "do", "did", "has", "have")
 _DANGLING = ("the", "a", "of", "and", "that", "is", "which", "be", "when", "to")

@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from qglight.io.writers import write_jsonl
+from qglight.io.output import write_jsonl
 from qglight.models.judge import Asked
 from qglight.text.rows import Row
 from qglight.training.bundled.corpus import Entry

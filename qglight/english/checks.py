@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from qglight.text.questions import contains_answer, content_words, plain_words, stems
-from qglight.text.words import stem
+from qglight.english.words import content_words, stem, stems
+from qglight.text.words import contains_answer, plain_words
 
 _PARTS = "paper|article|chapter|section|page|document|book|guide|text|passage|example|figure|table|diagram|appendix"
 _POINTING = re.compile(
