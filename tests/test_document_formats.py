@@ -58,8 +58,8 @@ PASSAGES = [
     ("item", ("Tide Mills",), f"A tide mill needs: {CHAPTER[5][1]}", ()),
     ("item", ("Tide Mills",), "A tide mill needs: a sheltered creek", ()),
     ("paragraph", ("Wheels",), WHEELS, ("overshot wheel",)),
-    ("row", ("Wheels",), "The mill Brisk was built in 1902. The owner of the mill Brisk is Orla Fenn.", ()),
-    ("row", ("Wheels",), "The mill Varn was built in 1955. The owner of the mill Varn is Ivo Brandt.", ()),
+    ("row", ("Wheels",), "Mill: Brisk; Built: 1902; Owner: Orla Fenn", ()),
+    ("row", ("Wheels",), "Mill: Varn; Built: 1955; Owner: Ivo Brandt", ()),
     ("definition", ("Glossary",), "Sluice is a gate that holds water back.", ("Sluice",)),
     ("definition", ("Glossary",), "Weir is a low dam across a river.", ("Weir",)),
 ]
@@ -297,8 +297,8 @@ def test_a_web_page_gives_its_content_without_the_site_around_it():
         (6, "Zoë’s pond covers 9 km²."),
         (6, "It is deep."),
         (8, "Weir is a low dam."),
-        (9, "Opened: 1902."),
-        (9, "Owners: Orla Fenn, Ivo Brandt."),
+        (9, "Opened: 1902"),
+        (9, "Owners: Orla Fenn, Ivo Brandt"),
         (10, CANAL),
         (10, "It rained."),
     ]
@@ -310,7 +310,7 @@ def test_cells_that_span_rows_and_columns_stay_under_their_names():
     table = """<table><tr><th rowspan=2>Town<th colspan=2>Mill<tr><th>Name<th>Height
     <tr><td rowspan=2>Kelby<td>Brisk<td>9 m<tr><td>Varn<td>7 m</table>"""
     assert Reading("a.html", table).texts == [
-        f"The mill name of the town Kelby is {name}. The mill height of the town Kelby is {height}."
+        f"Town: Kelby; Mill, Name: {name}; Mill, Height: {height}"
         for name, height in (("Brisk", "9 m"), ("Varn", "7 m"))
     ]
 

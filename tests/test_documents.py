@@ -259,19 +259,14 @@ def test_links_alone_are_navigation_unless_a_sentence_leads_into_them():
     assert found.left_out == {"navigation and contents entries": 1}
 
 
-def test_a_row_reads_as_prose_with_its_column_names():
+def test_a_row_reads_with_its_heads():
     found = md(
         "| Moon | Discovered | Discoverer | Has air? |\n|---|---|---|---|\n"
         "| Titan | 1655 | **Huygens** | Yes |\n| Rhea | | Cassini | |\n| Others | | | |"
     )
     assert [(p.kind, p.line, p.text) for p in found.passages] == [
-        (
-            "row",
-            3,
-            "The moon Titan was discovered in 1655. The discoverer of the moon Titan is Huygens. "
-            "The moon Titan, has air: Yes.",
-        ),
-        ("row", 4, "The discoverer of the moon Rhea is Cassini."),
+        ("row", 3, "Moon: Titan; Discovered: 1655; Discoverer: Huygens; Has air?: Yes"),
+        ("row", 4, "Moon: Rhea; Discoverer: Cassini"),
     ]
     assert found.left_out == {"table rows that do not read as prose": 1}
 

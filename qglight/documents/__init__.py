@@ -5,11 +5,12 @@ blocks are mended and cleaned, boilerplate is left out, and what remains becomes
 """
 
 from qglight.documents.files import find_files, is_document, read_documents, read_file, read_files, read_text
-from qglight.documents.passage import MAX_CHARACTERS, LeftOut, Passage, Problem
+from qglight.documents.passage import MAX_CHARACTERS, Cell, LeftOut, Passage, Problem
 from qglight.documents.sentences import sentence_spans
 
 __all__ = [
     "MAX_CHARACTERS",
+    "Cell",
     "LeftOut",
     "Passage",
     "Problem",

@@ -14,22 +14,33 @@ from qglight.documents.boilerplate import (
     section_name,
     trimmed,
 )
+from qglight.documents.definitions import definition_text
 from qglight.documents.joining import joined
 from qglight.documents.language import LanguageCheck, language_name
 from qglight.documents.marks import HOLE, settled, whole
 from qglight.documents.passage import (
     FOREIGN,
     MAX_CHARACTERS,
-    TABLE_ROWS,
+    UNTICKED,
+    Cell,
     LeftOut,
     Passage,
     Problem,
 )
-from qglight.documents.prose import BULLETS, FINISHED, Cleaner, is_title_case, reads_as_heading, runs_on
+from qglight.documents.prose import (
+    BULLETS,
+    FINISHED,
+    Cleaner,
+    is_sentence,
+    is_title_case,
+    reads_as_heading,
+    runs_on,
+)
+from qglight.documents.rows import row_texts, true_cells
 from qglight.documents.sentences import pieces, sentence_spans
-from qglight.documents.wording import definition_text, row_text
 
 _MAX_LEAD = 300
+_MAX_HEADING = 300
 _INNERMOST = 10_000  # the level of a heading that is only a line in bold
 _PLACEHOLDER = re.compile(
     r"(?i)untitled(?: \w+)?|\(?(?:anonymous|unspecified|unknown)\)?|"
@@ -37,6 +48,7 @@ _PLACEHOLDER = re.compile(
     r"|slide 1|title|microsoft \w+ - .*|.*\.(?:docx?|pptx?|pdf|dvi|tex|indd|qxd|odt|html?)"
 )
 _BULLET = re.compile(rf"(?:^|\s)[{BULLETS}]\s")
+_POINT = re.compile(r"\(?[a-z]{1,4}\) |(?=[a-z])")
 _INTRODUCES = re.compile(r"(?i)\b(?:the following|as follows|these (?:\w+ )?(?:steps|rules|ways)|below)\b")
 _ENTRY = re.compile(r"([^.:]{2,60}?)(?::| [-–—]|—) ?(\S.*)")
 _LABEL = re.compile(
@@ -76,7 +88,8 @@ class _Document:
         )
         self.title, self.started, self.left_out = "", False, False
         self.headings: dict[int, str] = {}
-        self.leads: dict[int, str] = {}
+        self.leads: dict[int, str | LeftOut] = {}
+        self.lead_level = _INNERMOST  # of the heading that leads into a list, if one does
         self.foreign = Counter[str]()
 
     def read(self, block: Block) -> Iterator[Passage | LeftOut]:
@@ -87,19 +100,44 @@ class _Document:
             return
         text = self.clean(block.text)
         if block.kind == "row":
-            cells = [(self.clean(name), self.clean(cell)) for name, cell in block.cells]
-            text = row_text(cells, self.language)
-            yield from self._passages(block, text) if text else [TABLE_ROWS]
+            yield from self._row(block)
         elif block.kind == "heading":
-            self._open(block.level, "" if HOLE in text else text)
+            yield from self._heading(block, text)
         elif block.kind == "title":
             self.title = "" if _PLACEHOLDER.fullmatch(text) or HOLE in text else text
         elif block.kind == "label":
+            yield from self._passages(replace(block, kind="paragraph"), text) if is_sentence(text) else []
             self.leads = {}
         elif block.kind == "paragraph" and self._is_unmarked_heading(block, text):
             self._open(_INNERMOST, text)
         elif text:
             yield from self._passages(*self._defined(block, text))
+
+    def _heading(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
+        """A heading that is a sentence is a passage too, as are the clauses of a contract that are styled so."""
+        point = _POINT.match(text)
+        if point and self.leads.get(0) and block.level > self.lead_level:
+            yield from self._passages(replace(block, kind="item"), text[point.end() :])
+            return
+        name = text if whole(text) == (text, []) and len(text) <= _MAX_HEADING else ""
+        if not is_sentence(text) or names_a_section(text):
+            self._open(block.level, name)
+            return
+        self._open(block.level, "")
+        if block.level <= 1 and not self.started:
+            self.title = self.title or name
+        yield from self._passages(replace(block, kind="paragraph"), text)
+        leads = self.leads if text.endswith(":") else {}
+        self._open(block.level, name)
+        self.leads, self.lead_level = leads, block.level
+
+    def _row(self, block: Block) -> Iterator[Passage | LeftOut]:
+        self.leads = {}
+        cleaned = [Cell(self.clean(c.text), tuple(map(self.clean, c.heads)), c.is_key) for c in block.cells]
+        cells, left_out = true_cells(cleaned)
+        yield from left_out
+        for text, placed in row_texts(cells) if cells else ():
+            yield self._unwanted(text, "row") or replace(self._passage(block, text), cells=placed)
 
     def _is_unmarked_heading(self, block: Block, text: str) -> bool:
         bold = any(self.clean(term) == text for term in block.terms)
@@ -114,7 +152,7 @@ class _Document:
             self.title = heading
         self.headings = {depth: text for depth, text in self.headings.items() if depth < level}
         self.headings |= {level: heading} if heading else {}
-        self.leads = {}
+        self.leads, self.lead_level = {}, _INNERMOST
         self.boilerplate.enter(list(self.headings.values()))
 
     def _defined(self, block: Block, text: str) -> tuple[Block, str]:
@@ -130,38 +168,51 @@ class _Document:
         return defined, definition_text(term, text, self.language, in_glossary)
 
     def _passages(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
+        depth = block.level if block.kind == "item" else 0
+        self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
+        lead = self.leads[max(self.leads)] if self.leads else ""
+        if isinstance(lead, LeftOut):  # without its "… must not:", an item would say the opposite
+            yield lead
+            return
+        given = text
         text, broken = whole(text)
+        if broken and (lost := _lost_lead(given, text, broken[-1], block.kind)):
+            self.leads[depth] = lost
         text, left_out = trimmed(text)
         yield from broken + left_out
         if not text:
             return
-        depth = block.level if block.kind == "item" else 0
-        self.leads = {level: lead for level, lead in self.leads.items() if level < depth}
-        if kind := self.boilerplate(text, block.kind):
-            yield kind
+        if unwanted := self._unwanted(text, block.kind):
+            yield unwanted
             return
-        if (language := self.language_of(text)) != self.language:
-            self.foreign[language] += 1
-            yield FOREIGN
-            return
-        lead = self.leads[max(self.leads)] if self.leads else ""
-        if block.kind in ("paragraph", "item"):
+        if block.kind in ("paragraph", "item") and depth not in self.leads:
             own = _lead_in(text)
             self.leads[depth] = lead + own if len(lead + own) <= _MAX_LEAD else own
-        self.started = True
-        marked = [self.clean(term) for term in block.terms]
         for piece in pieces(text.strip(), MAX_CHARACTERS - len(lead)):
-            yield Passage(
-                text=lead + piece,
-                source=self.source,
-                line=block.line,
-                page=block.page,
-                title=self.title or self.name,
-                headings=tuple(self.headings.values()),
-                terms=_terms(marked, piece, block.kind == "definition"),
-                kind=block.kind,  # type: ignore[arg-type]
-                lead=len(lead),
-            )
+            yield self._passage(block, piece, lead)
+
+    def _unwanted(self, text: str, kind: str) -> LeftOut | None:
+        if boilerplate := self.boilerplate(text, kind):
+            return boilerplate
+        if (language := self.language_of(text)) != self.language:
+            self.foreign[language] += 1
+            return FOREIGN
+        return None
+
+    def _passage(self, block: Block, text: str, lead: str = "") -> Passage:
+        self.started = True
+        return Passage(
+            text=lead + text,
+            source=self.source,
+            line=block.line,
+            page=block.page,
+            title=self.title or self.name,
+            headings=tuple(self.headings.values()),
+            terms=_terms(map(self.clean, block.terms), text, block.kind == "definition"),
+            kind=block.kind,  # type: ignore[arg-type]
+            lead=len(lead),
+            own_title=bool(self.title),
+        )
 
 
 def _typed_list(text: str) -> list[str]:
@@ -183,6 +234,14 @@ def _lead_in(text: str) -> str:
     if not FINISHED.search(last):
         return f"{last.rstrip(',;')}: "
     return f"{last} " if last.endswith((":", "...", "…")) or _INTRODUCES.search(last) else ""
+
+
+def _lost_lead(given: str, kept: str, cause: LeftOut, kind: str) -> LeftOut | None:
+    """Why a list below this text cannot be read, if its lead-in was left out or its box is not ticked."""
+    lead = _lead_in(given).strip(": ")
+    if kind == "item" and cause == UNTICKED and not kept:
+        return cause
+    return cause if re.search(r"\w", lead) and lead[-20:] not in kept[-_MAX_LEAD:] else None
 
 
 def _terms(marked: Iterable[str], text: str, defines: bool) -> tuple[str, ...]:

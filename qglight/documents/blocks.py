@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from qglight.documents.passage import FURNITURE, LeftOut, Problem
+from qglight.documents.passage import FURNITURE, Cell, LeftOut, Problem
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Block:
         kind: A `title` comes from metadata. A `label` names a box. A `definition` defines its first term.
         level: Of a heading or a list item. The lowest is the outermost.
         terms: Whatever is in bold or marked as a term.
-        cells: Of a row, each cell's column name (or "") and text.
+        cells: Of a row.
         guessed: The format does not mark its structure, so `kind` and the block's end come from its looks.
     """
 
@@ -25,7 +25,7 @@ class Block:
     page: int | None = None
     level: int = 1
     terms: tuple[str, ...] = ()
-    cells: tuple[tuple[str, str], ...] = ()
+    cells: tuple[Cell, ...] = ()
     guessed: bool = False
 
 

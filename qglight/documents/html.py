@@ -20,11 +20,11 @@ from qglight.documents.html_marks import (
     left_out,
     names_of,
 )
-from qglight.documents.html_tables import table_rows
+from qglight.documents.html_tables import Table
 from qglight.documents.limits import MAX_HTML, check_nesting, check_size
 from qglight.documents.passage import LeftOut
 from qglight.documents.prose import FINISHED, SUPERSCRIPTS, split_at_breaks
-from qglight.documents.tables import one_line
+from qglight.documents.tables import as_items, one_line
 from qglight.errors import require
 
 _LAST_LINE = 65_535  # libxml2 counts no further
@@ -122,8 +122,12 @@ class Walker:
     def _block(self, element: Element) -> Blocks:
         tag, outer = element.tag, self._shape
         self._line = self._line_of(element)
-        if tag == "table" and (rows := table_rows(element, text_of, is_hidden)):
-            yield from (Block("row", line=self._line_of(row), cells=cells) for row, cells in rows)
+        table = Table(element, is_hidden) if tag == "table" else None
+        if table and table.holds_points:
+            for row in table.cells:
+                yield from as_items(self.children(row[-1]))
+        elif table and not table.is_layout:
+            yield from table.blocks(text_of, list(map(self._line_of, table.rows)))
         elif tag in HEADINGS:
             yield Block("heading", text_of(element), self._line, level=int(tag[1]))
         elif "title" in names_of(element) and not self._cell and len(text := text_of(element)) < 80:

@@ -125,6 +125,8 @@ def _html(text: str, first_line: int = 1) -> str:
             token.content = "\n".join(_OPENING.sub(rf'\g<0> data-line="{n}"', text, 1) for n, text in lines)
         elif token.nesting == 1 and line:
             token.attrSet("data-line", line)
+        if token.type == "table_open":  # Markdown has no table without a header
+            token.attrSet("data-presumed", "")
         for child in token.children or ():
             if child.type == "html_inline" and _is_text(child, closed, token.content):
                 child.type = "text"

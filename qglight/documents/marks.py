@@ -103,7 +103,7 @@ def with_notes(blocks: Iterable[Block | LeftOut | passage.Problem]) -> Blocks:
             labels.add(label)
             if _NOTE.match(block.text):  # "2. The deeds…" may as well be a numbered paragraph
                 found[at] = passage.FOOTNOTES
-        for text in (block.text, *(cell for pair in block.cells for cell in pair)):
+        for text in _texts(block):
             spans = _SPAN.findall(_merged(text)[1:]) if _RAISED in text else []
             raised.update(part.strip() for mark, run in spans if mark == _RAISED for part in run.split(","))
     for block in found:
@@ -151,7 +151,7 @@ def settled(blocks: Blocks) -> Blocks:
         if not isinstance(block, Block):
             yield block
             continue
-        text = "".join([block.text, *(cell for pair in block.cells for cell in pair)])
+        text = "".join(_texts(block))
         if not _ANY.search("".join([text, *block.terms])):
             yield block
             continue
@@ -165,13 +165,23 @@ def settled(blocks: Blocks) -> Blocks:
             yield block
 
 
+def _texts(block: Block) -> list[str]:
+    return [block.text, *(text for cell in block.cells for text in (*cell.heads, cell.text))]
+
+
 def _each(block: Block, change: Callable[[str], str]) -> Block:
     return replace(
         block,
         text=change(block.text),
         terms=tuple(map(change, block.terms)),
-        cells=tuple((change(head), change(cell)) for head, cell in block.cells),
+        cells=tuple(replace(c, text=change(c.text), heads=tuple(map(change, c.heads))) for c in block.cells),
     )
+
+
+def ticked(text: str) -> bool | None:
+    """Whether a text that is only a box is ticked. None for any other text."""
+    box = _BOX.fullmatch(text.strip())
+    return not box[1] if box else None
 
 
 def whole(text: str) -> tuple[str, list[LeftOut]]:

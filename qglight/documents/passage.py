@@ -1,9 +1,29 @@
 """What reading a document gives: passages, and an account of what it did not give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 MAX_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell of a table's row.
+
+    Args:
+        heads: Those of its column, outermost first. A table without a header has none.
+        is_key: It says what the row is about. Columns that compare things have no key.
+        start: Where `text` starts in the passage's text.
+    """
+
+    text: str
+    heads: tuple[str, ...] = ()
+    is_key: bool = False
+    start: int = 0
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.start + len(self.text)
 
 
 @dataclass(frozen=True)
@@ -18,6 +38,8 @@ class Passage:
         headings: The headings that it stands under, outermost first.
         terms: The words in `text` that the author marked as terms.
         lead: How many characters at the start of `text` repeat a lead-in from an earlier passage.
+        cells: Those of a row that are not empty.
+        own_title: The document gives `title` itself, even if its file has the same name.
     """
 
     text: str
@@ -29,11 +51,14 @@ class Passage:
     terms: tuple[str, ...] = ()
     kind: Literal["paragraph", "item", "row", "definition"] = "paragraph"
     lead: int = 0
+    cells: tuple[Cell, ...] = ()
+    own_title: bool = False
 
     @property
     def titles(self) -> tuple[str, ...]:
         """The title and the headings. A title that is only the source's name says nothing of the subject."""
-        return self.headings if self.title in self.source else (self.title, *self.headings)
+        named = self.own_title or self.title not in self.source
+        return (self.title, *self.headings) if named else self.headings
 
     @property
     def heading(self) -> str:
@@ -51,10 +76,14 @@ class Problem:
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Text that is left out on purpose. `kind` is a plural that reads after the count: "3 code blocks"."""
+    """Text that is left out on purpose. `kind` is a plural that reads after the count: "3 code blocks".
+
+    A code block has its `text`, which a retrieval corpus keeps.
+    """
 
     kind: str
     count: int = 1
+    text: str = field(default="", compare=False)
 
 
 BROKEN = LeftOut("sentences with a part that cannot be read")

@@ -23,7 +23,7 @@ from qglight.documents.prose import (
     reads_as_heading,
     runs_on,
 )
-from qglight.documents.tables import named_rows
+from qglight.documents.tables import table_blocks
 
 _REACH = 4  # how many pages on each side are compared with a page
 _SECTION = re.compile(r"\d+(?:\.\d+)+\.? ")
@@ -127,7 +127,9 @@ def _column(
             )
             stop, rows = table_at(bands[: next(leaders, end)], at)
         if rows:
-            yield from (Block("row", page=page, cells=cells) for cells in named_rows(rows, line.bold))
+            yield from (
+                replace(b, page=page) if isinstance(b, Block) else b for b in table_blocks(rows, line.bold)
+            )
         elif _LEADER.search(line.text):
             yield passage.NAVIGATION
         else:

@@ -13,14 +13,14 @@ from qglight.documents.furniture import Furniture
 from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS, TABLE_ROWS, LeftOut
 from qglight.documents.prose import FINISHED, HANGING, MARKER, dictionary, reads_as_heading, runs_on
 from qglight.documents.sentences import first_cut
-from qglight.documents.tables import named_rows
+from qglight.documents.tables import is_list, table_blocks
 from qglight.errors import require
 from qglight.io.files import reading
 
 _STRETCH = 32_000  # characters looked at together: several pages
 _RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.?\s+(?=[A-Z])")
-_CELL_GAP = re.compile(r" *\t[ \t]*| +\| +|(?<![.!?:,;\s])  +| {4,}")
+_CELL_GAP = re.compile(r" *\t[ \t]*| +[|│] +|(?<![.!?:,;\s])  +| {4,}")
 _CODE = re.compile(r"[{};]$|^(?:\$|>>>|#include|def|import) |\w\(.*\)$|\w = \S")
 
 
@@ -122,6 +122,11 @@ def _group(lines: list[_Line]) -> Blocks:
     """The blocks in lines that have no blank one between them."""
     if len(lines) > 1 and _RULE.fullmatch(lines[0].text):
         lines = lines[1:]
+    worded = [at for at, line in enumerate(lines[:4]) if re.search(r"\w", line.text)]
+    ruled = len(worded) > 1 and worded[1] > worded[0] + 1
+    if ruled and (rows := _table(lines, ruled)):
+        yield from rows
+        return
     if len(lines) > 1 and (rule := _RULE.fullmatch(lines[1].text)) and len(lines[0].text) < 100:
         yield Block("heading", lines[0].text, lines[0].number, level={"-": 2, "~": 3, "^": 4}.get(rule[1], 1))
         lines = lines[2:]
@@ -130,7 +135,7 @@ def _group(lines: list[_Line]) -> Blocks:
     if indented and sum(bool(_CODE.search(line.text.strip())) for line in lines) * 2 > len(lines):
         yield CODE
         return
-    if rows := _table(lines):
+    if rows := _table(lines, False):
         yield from rows
         return
     units = _units(lines)
@@ -164,21 +169,21 @@ def _group(lines: list[_Line]) -> Blocks:
             yield from _cut(block)
 
 
-def _table(lines: list[_Line]) -> list[Block | LeftOut]:
-    """Lines whose cells are set apart by tabs, bars or runs of spaces."""
+def _table(lines: list[_Line], ruled: bool) -> list[Block | LeftOut]:
+    """Lines whose cells are set apart by tabs, bars or runs of spaces. `ruled`: a rule follows the first."""
     lines = [line for line in lines if re.search(r"\w", line.text)]
-    grid = [_CELL_GAP.split(line.text.strip(" \t|")) for line in lines]
+    indent = min((len(line.text) - len(line.text.lstrip("\t")) for line in lines), default=0)
+    grid = [_CELL_GAP.split(line.text.strip(" |│").removeprefix("\t" * indent)) for line in lines]
     widths = {len(cells) for cells in grid}
-    if len(grid) < 2 or min(widths) < 2 or any(MARKER.match(line.text) for line in lines):
+    if len(grid) < 2 or min(widths) < 2:
+        return []
+    flush = not any(line.text[0].isspace() for line in lines)  # otherwise a list's indents give its levels
+    if any(MARKER.match(line.text) for line in lines) and not (flush and is_list(grid)):
         return []
     if len(widths) > 1:  # a table with cells missing, or justified prose
         terse = min(widths) > 2 and all(len(cell.split()) < 5 for cells in grid for cell in cells)
         return [replace(TABLE_ROWS, count=len(grid))] if terse else []
-    rows = list(named_rows(grid, False))
-    return [
-        Block("row", line=line.number, cells=cells)
-        for line, cells in zip(lines[-len(rows) :], rows, strict=True)
-    ]
+    return list(table_blocks(grid, presumed=ruled, lines=[line.number for line in lines]))
 
 
 def _units(lines: list[_Line]) -> list[list[_Line]]:

@@ -31,6 +31,10 @@ _BROKEN = re.compile(r"(?<!\w)(\w+)-[^\S\n]*\n\s*(?=(\w+)(-?))")
 _NO_HEADING = re.compile(
     r"[•©;=]|: \w*\d|\.{4}|\b(?:is|are|was|were|has|have|had|can|will|must|[a-z]{3,}ed)\b"
 )
+_NUMBER = re.compile(r"^(?:(?:Chapter|Part|Section|Step|Article) )?[\dIVX.]+[.:)]? ")
+_VERB = re.compile(
+    r" (?:is|are|was|were|has|have|had|can|cannot|may|will|must|shall|should|[a-z]{3,}ed in \d+)\b"
+)
 _SMALL = re.compile(r"[(“\"](?![a-z]\) )[a-z]")
 _DASH = re.compile(r"(?<=[\w/][—–/@])[^\S\n]*\n\s*")
 _ADDRESS = re.compile(r"((?:https?://|www\.)\S{1,200}(?:[=_?&%]|\.(?=\s*[a-z0-9]+[./])))[^\S\n]*\n\s*")
@@ -97,6 +101,19 @@ def reads_as_heading(text: str) -> bool:
     if len(text) > 80 or not text[:1].isupper() or FINISHED.search(text) or HANGING.search(text):
         return False
     return not _NO_HEADING.search(text) and len(text.split()) <= (10 if is_title_case(text) else 5)
+
+
+def is_sentence(text: str) -> bool:
+    """Whether a heading, or the like, says something. A slide's title may do so without a stop."""
+    words = _NUMBER.sub("", text).split()
+    if len(words) < 3 or text.endswith("?"):
+        return False
+    if is_title_case(text) and not (text.endswith((".", "!", ":")) and _VERB.search(text.lower())):
+        return text.isupper() and len(words) > 4 and text.endswith((".", "!"))
+    if re.search(r"[.!;]['\"”’)]*$", text):
+        return True
+    asks = re.match(r"(?i)(?:how|what|when|where|wh[oy]|which|if)$", words[0])
+    return not asks and bool(_VERB.search(text) or len(words) > 12 or (text.endswith(":") and len(words) > 3))
 
 
 def runs_on(before: str, after: str) -> bool:

@@ -15,7 +15,7 @@ from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.limits import check_archive
 from qglight.documents.prose import split_at_breaks
-from qglight.documents.tables import named_rows, one_line
+from qglight.documents.tables import one_line, table_blocks
 
 _TITLES = (PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE, PP_PLACEHOLDER.VERTICAL_TITLE)
 _FURNITURE = (PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.HEADER, PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.SLIDE_NUMBER)
@@ -59,7 +59,7 @@ def _slide(slide: Any) -> Blocks:
                         below[column : column + cell.span_width] = [
                             below[column] or grid[number][column]
                         ] * cell.span_width
-            yield from (Block("row", cells=cells) for cells in named_rows(grid, shape.table.first_row))
+            yield from table_blocks(grid, presumed=shape.table.first_row)
         elif isinstance(shape, GraphicFrame):
             yield passage.CHARTS
     if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:

@@ -13,7 +13,7 @@ from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.limits import check_archive
 from qglight.documents.prose import SUPERSCRIPTS, split_at_breaks
-from qglight.documents.tables import named_rows, one_line
+from qglight.documents.tables import one_line, table_blocks
 
 _UNSHOWN = {
     qn("w:del"),
@@ -126,7 +126,7 @@ class _Reader:
         marked = _is_on([table], "w:tr/w:trPr/w:tblHeader") or all(
             _is_on([cell], "w:p/w:r/w:rPr/w:b") for cell in rows[0]
         )
-        yield from (Block("row", cells=cells) for cells in named_rows(grid, marked))
+        yield from table_blocks(grid, marked)
 
 
 def _value(lineage: list[Any], path: str) -> str | None:
