@@ -9,7 +9,7 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --constraint constraints.txt --editable '.[documents,meteor,serve,transformers,dev]'
+	$(PIP) --constraint constraints.txt --editable '.[meteor,serve,transformers,dev]'
 	touch $@
 
 demo: setup
@@ -58,8 +58,8 @@ test-slow: english browser .venv/anki .venv/sweeps
 test-oldest: setup
 	$(PIP) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
-	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[documents,meteor,serve,transformers]'
-	$(BIN)/uv pip install --quiet --python .venv/oldest httpx hypothesis pytest reportlab
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[meteor,serve,transformers]'
+	$(BIN)/uv pip install --quiet --python .venv/oldest beautifulsoup4 httpx hypothesis pytest reportlab
 	.venv/oldest/bin/pytest --quiet
 
 # OpenNMT-py pins an old torch, so it is installed without its requirements and runs on ours.

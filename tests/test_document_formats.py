@@ -1,6 +1,5 @@
 """PDF, DOCX, PPTX, HTML and EPUB, on small files made here. Every text is model-written."""
 
-import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -222,13 +221,6 @@ def test_a_damaged_file_is_named(save):
     path = save(CHAPTER)
     [problem] = Reading(path, path.read_bytes()[:300]).problems
     assert f"{path}: it is damaged" in problem.message and problem.lost
-
-
-def test_a_missing_extra_gives_its_command(monkeypatch):
-    path = make.word(CHAPTER)
-    monkeypatch.delitem(sys.modules, "qglight.documents.word", raising=False)
-    monkeypatch.setitem(sys.modules, "docx", None)
-    assert "pip install 'qglight[documents]'" in Reading(path).problems[0].message
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def read_files(files: Sequence[Path], language: str = "en") -> Items:
 
 
 def read_file(path: Path, language: str = "en") -> Items:
-    """A file's passages, and what kept any from being read. It raises nothing."""
+    """A file's passages, and what kept any from being read. No fault of the file is raised."""
     return _guarded(_file(path, language), str(path))
 
 
@@ -144,8 +144,8 @@ def _guarded(items: Items, source: str) -> Items:
         yield from items
     except InputError as error:
         yield Problem(str(error) if str(error).startswith(source) else f"cannot read {source}: {error}")
-    except ModuleNotFoundError as error:
-        yield Problem(f"cannot read {source} without {error.name}: pip install 'qglight[documents]'")
+    except ImportError:  # a broken install is no fault of the file
+        raise
     except Exception as error:
         log.debug(f"Reading {source} failed", exc_info=True)
         detail = " ".join(str(error).split())[:200] or type(error).__name__
