@@ -18,7 +18,7 @@ from qglight.documents.passage import (
     REFERENCES,
     LeftOut,
 )
-from qglight.documents.prose import FINISHED
+from qglight.documents.prose import FINISHED, is_title_case
 from qglight.documents.sentences import sentence_spans
 
 
@@ -26,25 +26,36 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-_NUMBERING = re.compile(r"^(?:(?:appendix|chapter|section) \w+[.:]?|[\d.]+|[ivx]+\.|[a-z]\.) ")
+_NUMBERING = re.compile(
+    r"^(?:(?:appendix|chapter|section) (?:\d[\d.]*|[ivx]+|[a-z])[.:]?|[\d.]+|[ivx]+\.|[a-z]\.) "
+)
+_SET_WORK = r"(?:(?:exercises?|problems?|questions?|quiz|activities)(?: (?:and|&) )?){1,2}"
+_PART = r"(?:chapter|section|lesson|(?:unit|module|week)(?= \d))(?: [\d.]+)?"
 _WHOLE_SECTIONS = {
     EXERCISES: _any(
-        r"(?:review|study|discussion|practice|self-check|test|critical thinking|comprehension) questions",
+        # What the work is for tells it from a physiotherapist's exercises, or a customer's questions.
+        rf"(?:.* )?(?:end.of.(?:chapter|section|unit|lesson|module)|chapter.end|{_PART}|review|revision|homework"
+        rf"|(?<!best )practice|critical thinking|comprehension|self.(?:check|test|study)) {_SET_WORK}(?: [\d.]+)?",
+        r"(?:study|discussion|test|exam|conceptual|interactive link|check|thought|essay|short.answer) questions",
+        rf"{_SET_WORK} (?:for|on|to) (?:{_PART}|review|discussion|study|thought)",
+        r"(?:problems?|questions) (?:and |& )?exercises|exercises (?:and|&) (?:problems|questions)",
         r"(?:art|visual) connections?(?: questions)?|multiple[ -]choice(?: questions)?|free response",
-        r"(?:review|practice|chapter|end-of-chapter) (?:exercises|problems|quiz)|true or false",
-        r"(?:check|test) your(?:self| understanding| knowledge)|answer key|answers to (?:the )?\w+",
-        r"questions for (?:review|discussion|study)|fill in the blanks?|self-test|learning (?:objectives|outcomes)",
+        r"(?:check|test) your(?:self| understanding| knowledge| learning)|true or false|knowledge check",
+        rf"answer key|answers to (?:the |selected )?{_SET_WORK}",
+        r"fill in the blanks?|self-test|learning (?:objectives|outcomes)",
     ),
     REFERENCES: _any(r"(?:selected? )?bibliography|(?:works|literature|references) cited|reference list"),
     CAPTIONS: _any(r"(?:picture|photo|image|illustration|figure|art) (?:credits|acknowledge?ments|sources)"),
-    COPYRIGHT: _any(r"copyright page|colophon|imprint"),
+    COPYRIGHT: _any(r"copyright page|colophon"),
     NAVIGATION: _any(r"list of (?:figures|tables|illustrations)"),
 }
+_FURTHER = r"(?:further|suggested|recommended) readings?|external links"
 _REFERENCES = _any(
     r"references?|sources|citations|(?:end|foot)notes|notes and references|references and \w+(?: \w+)?",
-    r"(?:further|suggested|recommended) readings?|external links",
+    _FURTHER,
 )
-_CONTENTS = _any(r"(?:table of )?contents|index|see also|on this page|related (?:pages|articles|links)")
+_CONTENTS = _any(r"contents|index")  # or what is in a box
+_LINKS = _any(r"table of contents|see also|on this page|related (?:pages|articles|links)")
 _EXERCISES = _any(r"exercises?(?: [\d.]+)?|problems|problem set|questions|quiz|homework")
 _CREDITS = _any(r"credits|acknowledge?ments?")
 GLOSSARY = _any(r"glossary(?: of \w+)?|key (?:terms|words)|definitions|terminology|vocabulary")
@@ -54,13 +65,37 @@ _CITATION = re.compile(
     rf"(?:\[\d+\] )?[A-Z][\w’'-]+, (?:[A-Z]\.[ -]?)+"
     rf"(?:,? ?(?:&|and|et al\.|[A-Z][\w’'-]+,|[A-Z]\.)){{0,40}} ?\({_YEAR}\)[.,:]"
 )
-_CITES = re.compile(
-    rf"{_YEAR}|https?://|www\.|\bdoi\b|ISBN|\bpp?\. ?\d|\b[Ii]bid\b|^\[\d+\]|^[A-Z]\w+, [A-Z]"
+_AUTHOR = re.compile(
+    r"\[\d+\]|[A-Z][\w’'-]+,? (?:[A-Z]\.|[A-Z]{1,3},|et al\b)|[A-Z][\w’'-]+, [A-Z]\w+(?: [A-Z]\.?)?(?:\.|, and| \()"
+    r"|(?:[A-Z]\. ?){1,3}[A-Z][\w’'-]+(?:,| and [A-Z]\.)"
 )
+_CITES = re.compile(rf"{_YEAR}|https?://|www\.|\bdoi\b|ISBN|\bpp?\. ?\d|\b[Ii]bid\b|\bn\.d\.|Press\b")
+_IMPRINT = re.compile(
+    rf"(?<!\d)[,;.] \(?{_YEAR}\)?[.,;:]|\({_YEAR}\)[.,:]|\bdoi\b|ISBN|\bpp\. ?\d|\b(?:Retrieved|Accessed)\b"
+    r"|\. (?:https?://|www\.)"
+)
+_OPENING = re.compile(r"(?:[^.“\"]|\.(?! )|(?<=\b[A-Z])\.|(?<=\b(?:Dr|Mr|St))\.){1,300}")
+_LINKING = re.compile(r"an?|and|at|by|for|from|in|of|on|the|to|with|de|v[ao]n|et|al|vs?|eds?|pp?|vol|no")
+_VERB = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|can|may|must|will|[a-z]{3,}(?<!edit)(?<!revis)(?<!access)(?<!retriev)ed)\b"
+)
+_ENTRY = re.compile(
+    r"^(?:\d+\.\d+|(?i:chapter|part|appendix) \w+)[.:]? |(?<![x×:#=]) (?:\d+|[ivxl]+(?<! x))\.?$"
+)
+_MEASURE = _any(r"\b(?:size|no\.?|number|type|model|qty\.?|quantity|of) \d+\.?$")
+_THANKS = re.compile(
+    r"(?i:\b(?:we|I|authors?|publishers?|editors?)(?: \w+){0,4} (?:thanks?|acknowledges?)\b|\b(?:grateful|indebted)"
+    r"|\b(?:special|many|my|our) thanks|\bthank you|\bthanks (?:also|go|are)|courtesy of|©"
+    r"|\b(?:work|research|project|study|book) (?:was|is|has been) (?:\w+ )?(?:supported|funded))"
+    r"|[Tt]hanks to [A-Z]|\b(?i:photo\w*|illustrat\w+|design\w*|icons?|artwork) by [A-Z]"
+)
+# A question that is left open, a gap to fill, or an order. "State law…" and "List prices…" give none.
 _TASK = re.compile(
-    r"\?|_{3}|(?:^|\. )(?:Explain|Describe|Discuss|Define|Compare|Calculate|Compute|Prove|Show that|List|Name"
-    r"|Write|Find|Solve|Identify|Give|State|Sketch|Draw|Estimate|Determine|Why|Answer|Choose|Match|Suppose)\b"
+    r"\?(?:\W*$| \(?[a-dA-D][.)] )|_{3}|(?:^|[.?] )(?:Explain|Describe|Discuss|Define|Compare|Calculate|Compute"
+    r"|Prove|Show that|Solve|Identify|Determine|Suppose|(?:List|Name|Write|Find|Give|State|Sketch|Draw|Estimate"
+    r"|Answer|Choose|Match) (?:an?|the|all|each|some|one|two|three|four|five|down|wh\w+|how|\d+))\b"
 )
+_OWN_QUESTION = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
 _OBJECTIVES = _any(
     r"(?:by the end of|after (?:reading|studying|completing)) this \w+,? (?:you|students|the reader) (?:will|should)"
 )
@@ -79,14 +114,20 @@ _NOTICE = _any(
 _HINT = _any(r"©|\(c\)|copyright|rights reserved|(?:will|should) be able")
 _LEGAL = _any(r"licen[cs]|rights|permi[st]|reproduc|publi[sc]|warrant|trademark|copyright|edition|liab|print")
 _RESERVED = _any(r"all rights reserved\.?$", r"(?:©|\(c\)) ?\d{4}[^.]{0,80}\.?$")
+# Who made a picture: names, and no phrase such as follows the colon in "Credit: an entry on the right".
+_MAKER = (
+    r"[A-Z©]\S*(?:\s+(?:[^a-z\s]\S*|of|and|the|via|for|by|from|on|at|de|v[ao]n|\S+\.(?:com|org)\S*))*\s*$"
+)
+_PICTURE = r"(?:cover )?(?:photo(?:graph)?|image|picture|illustration)s?|cover (?:art|design)"
 CAPTION = re.compile(
     r"(?:Figure|Fig\.|FIGURE|Table|TABLE|Plate|Exhibit|Listing|Chart)"
     r" ?[A-Z]?\d+(?:[.-]\d+)*[a-z]?(?:[.:|]| [-–—]|) (?=[A-Z(])"
-    r"|(?i:(?:photo(?:graph)?s?|images?|pictures?|illustrations?|cover(?: \w+)?)(?: credits?)?(?::| by | courtesy | ©)"
-    r"|credits?:)"
+    rf"|(?i:(?:{_PICTURE})(?: credits?:| courtesy | ©))|(?i:(?:{_PICTURE}) by )[A-Z]"
+    rf"|(?i:{_PICTURE}|credits?):\s(?:{_MAKER}|(?i:courtesy|modification of|adapted from|©|https?:))"
 )
 _CREDIT = re.compile(
-    r" ?\((?:credits?(?: \w{1,6})?:|(?:photo|image|picture)(?::| credit| by | courtesy)|©)(?:[^()]|\([^()]*\))*\)",
+    r" ?\((?:credits?(?: \w{1,6})?:(?! ?\d)|(?:photo|image|picture)(?:: (?-i:[A-Z©])| credit| by | courtesy)|©)"
+    r"(?:[^()]|\([^()]*\))*\)",
     re.I,
 )
 _LEADER = re.compile(r"(?<!\.)(?<!\. )(?:\. ?){5,}+(?:\d+|[ivxl]+)(?:$| [\dA-Z])")
@@ -97,12 +138,14 @@ _ADDRESS = re.compile(r"\b[a-z]{2,8}://\S+")
 
 
 def section_name(heading: str) -> str:
-    return _NUMBERING.sub("", heading.lower()).strip(" .:")
+    """A heading without its number. "Chapter 3 Exercises" keeps it, as it says whose exercises they are."""
+    name = heading.lower().strip(" .:")
+    return name if re.fullmatch(f"{_PART} {_SET_WORK}", name) else _NUMBERING.sub("", name)
 
 
 def names_a_section(text: str) -> bool:
     """Whether a line with nothing else to mark it as a heading is the name of front or back matter."""
-    known = (*_WHOLE_SECTIONS.values(), _REFERENCES, _CONTENTS, _EXERCISES, GLOSSARY)
+    known = (*_WHOLE_SECTIONS.values(), _REFERENCES, _CONTENTS, _LINKS, _EXERCISES, GLOSSARY)
     return len(text) < 60 and any(pattern.fullmatch(section_name(text)) for pattern in known)
 
 
@@ -133,11 +176,17 @@ class Boilerplate:
 
     def __init__(self) -> None:
         self._sections: list[str] = []
+        self._wholly: list[LeftOut | None] = []  # what each of them is, if its name leaves no doubt
         self._in_exercises = False
         self._opener: LeftOut | None = None
 
     def enter(self, headings: Sequence[str]) -> None:
-        self._sections = [section_name(heading) for heading in headings]
+        # Only the two innermost headings count, lest one that is misread take a whole book.
+        self._sections = [section_name(heading) for heading in headings[-2:]]
+        self._wholly = [
+            next((kind for kind, pattern in _WHOLE_SECTIONS.items() if pattern.fullmatch(name)), None)
+            for name in self._sections
+        ]
         self._in_exercises, self._opener = False, None
 
     def __call__(self, text: str, kind: str) -> LeftOut | None:
@@ -162,38 +211,64 @@ class Boilerplate:
             return CODE
         if CAPTION.match(text):
             return CAPTIONS
-        return (
-            NAVIGATION
-            if _LEADER.search(text) or _PAGER.match(text)
-            else self._by_section(text, kind != "paragraph")
-        )
+        return NAVIGATION if _LEADER.search(text) or _PAGER.match(text) else self._by_section(text, kind)
 
-    def _by_section(self, text: str, is_item: bool) -> LeftOut | None:
-        # Whole sections are known by the two innermost headings, lest one misread heading take a whole book.
-        for name in self._sections[-2:]:
-            for kind, pattern in _WHOLE_SECTIONS.items():
-                if pattern.fullmatch(name) and (name == self._sections[-1] or not _is_prose(text)):
-                    return kind
-            cites = _CITES.search(text) or not FINISHED.search(text)
-            if _REFERENCES.fullmatch(name) and cites and not _is_prose(text, 60):
-                return REFERENCES
+    def _by_section(self, text: str, kind: str) -> LeftOut | None:
         name = self._sections[-1] if self._sections else ""
-        if _CONTENTS.fullmatch(name) and (
-            not FINISHED.search(text) or (is_item and re.search(r"\d\.$", text))
+        for section, matter in zip(self._sections, self._wholly, strict=True):
+            if matter and (section == name or not _is_prose(text) or _TASK.search(text)):
+                return matter
+            if _REFERENCES.fullmatch(section) and _is_reference(text, section == name != "sources"):
+                return REFERENCES
+        if re.fullmatch(_FURTHER, name) and not FINISHED.search(text):
+            return REFERENCES
+        if _LINKS.fullmatch(name) and (
+            not FINISHED.search(text) or (kind != "paragraph" and _is_entry(text))
         ):
             return NAVIGATION
-        if _CREDITS.fullmatch(name) and re.search(
-            r"(?i)thank|grateful|courtesy|©|photo|indebted|support", text
-        ):
+        if _CONTENTS.fullmatch(name) and _is_entry(text) and (kind == "item" or not _says_something(text)):
+            return NAVIGATION
+        if _CREDITS.fullmatch(name) and _THANKS.search(text):
             return CAPTIONS
         if _EXERCISES.fullmatch(name):
-            plain = name in (
-                "problems",
-                "questions",
-            )  # as often troubleshooting, or questions with their answers
-            task = bool(_TASK.search(text)) and (is_item or not plain)
-            self._in_exercises = task or (self._in_exercises and (is_item or not plain))
+            self._in_exercises = self._is_exercise(text, kind != "paragraph", name)
         return EXERCISES if self._in_exercises else None
+
+    def _is_exercise(self, text: str, is_item: bool, section: str) -> bool:
+        """A task takes the items below it along, which are its options."""
+        if section not in ("problems", "questions"):
+            return bool(_TASK.search(text)) or (self._in_exercises and is_item)
+        # These head troubleshooting as often, or questions with their answers.
+        option = self._in_exercises and not FINISHED.search(text)
+        return is_item and (option or bool(_TASK.search(text) and not _OWN_QUESTION.search(text)))
+
+
+def _is_reference(text: str, titles_too: bool) -> bool:
+    """An entry in a list of works opens with its author or its title, and prose with a sentence."""
+    if _is_prose(text, 60):
+        return False
+    if re.search(r"[-–—:,] https?://\S+$", text):
+        return True
+    if _AUTHOR.match(text) and (_CITES.search(text) or not _says_something(text)):
+        return True
+    if _says_something(text):
+        return False
+    return bool(_CITES.search(text)) or (titles_too and not FINISHED.search(text) and is_title_case(text))
+
+
+def _says_something(text: str) -> bool:
+    """Whether a text opens with a sentence: it has a verb, or small letters, a stop and no publisher's date."""
+    opening = _OPENING.match(_ADDRESS.sub("", text))
+    words = opening[0].split() if opening else []
+    small = [word for word in words if word[0].islower() and not _LINKING.fullmatch(word)]
+    if _VERB.search(" ".join(small)):
+        return True
+    return len(small) > 1 and bool(FINISHED.search(text)) and not _IMPRINT.search(text)
+
+
+def _is_entry(text: str) -> bool:
+    """Whether a line has a section's number, or a page's."""
+    return bool(_ENTRY.search(text)) and not _MEASURE.search(text)
 
 
 def _is_prose(text: str, words: int = 25) -> bool:
