@@ -412,7 +412,7 @@ def test_a_harvests_output_is_never_a_document(name, record):
 
 
 def test_a_folder_goes_on_past_every_bad_file_and_names_it(caplog):
-    files = {"a.txt": MILL, "b.txt": " \n", "c.txt": "Café".encode("cp1252"), "d.pdf": "%PDF", "e.doc": "x"}
+    files = {"a.txt": MILL, "b.txt": " \n", "c.txt": b"\0\1\2", "d.pdf": "%PDF", "e.doc": "x"}
     files |= {"f.png": "x", "g.png": "x", ".git/h.txt": MILL, "~$i.docx": "x", "z/j.MD": CANAL}
     for name, text in files.items():
         write(f"docs/{name}", text)
@@ -422,7 +422,7 @@ def test_a_folder_goes_on_past_every_bad_file_and_names_it(caplog):
         "It rained.",
     ]
     problems = [item for item in read_files(find_files(["docs"])) if isinstance(item, Problem)]
-    expected = [("f.png, docs/g.png", False), ("b.txt has no text", False), ("c.txt is not UTF-8", True)]
+    expected = [("f.png, docs/g.png", False), ("b.txt has no text", False), ("c.txt: it is not text", True)]
     expected += [("d.pdf: it is damaged", True), ("e.doc: it is not PDF", True)]
     for problem, (words, lost) in zip(problems, expected, strict=True):
         assert words in problem.message and problem.lost == lost and problem.message in caplog.text

@@ -127,10 +127,12 @@ def test_bad_documents_are_named_and_the_rest_go_on(cli):
         write(f"docs/{name}", text)
     err = cli("harvest", "docs", "--output=pairs.jsonl").err
     assert "docs/b.txt has no text" in err and "f.png" in err
-    Path("docs/c.txt").write_bytes("Café".encode("cp1252"))
+    Path("docs/c.txt").write_bytes(bytes(9))
     write("docs/d.jsonl", '{broken\n{"words": "x"}\n')
     err = cli("harvest", "docs", "--output=pairs.jsonl", status=2).err
-    assert "c.txt is not UTF-8" in err and "record 1: the line is not valid JSON" in err and "record 2" in err
+    assert (
+        "c.txt: it is not text" in err and "record 1: the line is not valid JSON" in err and "record 2" in err
+    )
     assert {pair["source"] for pair in read_jsonl("pairs.jsonl")} == {"docs/a.txt", "docs/e.txt"}
 
 

@@ -9,6 +9,7 @@ from lxml import etree
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
+from qglight.documents.decoding import NOT_TEXT, decoded
 from qglight.documents.html_marks import (
     BLOCKS,
     HEADINGS,
@@ -47,10 +48,8 @@ def read(path: Path) -> Blocks:
 def parse(markup: str | bytes) -> Element:
     """The HTML parser has no entities of a document's own, and fetches nothing."""
     if isinstance(markup, bytes):
-        from bs4 import UnicodeDammit
-
-        markup = UnicodeDammit(markup, user_encodings=["utf-8"], is_html=True).unicode_markup or ""
-    require("\0" not in markup, "it is not text")
+        markup = decoded(markup)
+    require("\0" not in markup, NOT_TEXT)
     # Browsers show what follows these end tags, and libxml2 would drop it.
     markup = re.sub(r"(?i)</(?:body|html)\s*>", "", markup)
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True, remove_pis=True)

@@ -14,13 +14,13 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from qglight.documents.blocks import Block, Blocks
+from qglight.documents.decoding import NOT_TEXT, open_text
 from qglight.documents.furniture import Furniture
 from qglight.documents.html import Walker, parse
 from qglight.documents.html_marks import UNSEEN
 from qglight.documents.limits import MAX_MARKDOWN, MAX_NESTING, check_nesting, check_size
 from qglight.documents.passage import FURNITURE
 from qglight.errors import require
-from qglight.io.files import reading
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _ENCLOSED = re.compile(
@@ -60,10 +60,10 @@ _PROSE_FENCE = re.compile(
 
 
 def read(path: Path) -> Blocks:
-    with reading(path) as stream:
+    with open_text(path) as stream:
         text = stream.read(MAX_MARKDOWN + 1)
     check_size(len(text), MAX_MARKDOWN)
-    require("\0" not in text, "it is not UTF-8 text. Save it as UTF-8.")
+    require("\0" not in text, NOT_TEXT)
     title, text = _front_matter(text)
     yield Block("title", _TAG.sub("", title))
     lines = text.split("\n")

@@ -45,7 +45,7 @@ class Mark(Flag):
 # Noncharacters, which Unicode sets aside for a program's own use.
 _GONE, _RAISED, _NOTED, _LOWERED, _FORMULA, _END, HOLE = map(chr, range(0xFDE0, 0xFDE7))
 _OPENERS = {Mark.FORMULA: _FORMULA, Mark.RAISED: _RAISED, Mark.LOWERED: _LOWERED}
-_ANY = re.compile(f"[{_GONE}-{_END}\ue000-\uf8ff\ufffd⁰¹²³⁴-⁹]")
+_ANY = re.compile(f"[{_GONE}-{_END}\ue000-\uf8ff\ufffd⁰¹²³⁴-⁹Â-ÅÎÏâ]")
 _SPAN = re.compile(f"([{_RAISED}-{_FORMULA}])([^{_RAISED}-{_END}]*){_END}")
 _TOUCHING = re.compile(f"([{_RAISED}{_LOWERED}])[^{_END}]*(?:{_END}\\1[^{_END}]*)+")
 _LINE = re.compile(r"\S(?:[^\n\u2028]*\S)?")
@@ -61,6 +61,8 @@ _PRIVATE = {code: glyph for code, glyph in SYMBOL.items() if code > 0xF000} | {
 }
 # A character that could not be decoded, in a word or by a figure. Elsewhere it is an icon or a stray byte.
 _LOST = re.compile("(?:(?<=\\w)|(?<=\\d )){0}|{0}(?=\\w| \\d)".format("[\ue000-\uf8ff\ufffd]"))
+# UTF-8 that was taken for Windows-1252, as in "cafÃ©".
+_MISREAD = re.compile("(?:[ÂÃ]|[Ä-ÅÎÏ](?![’”»…–—])|â(?={0}{0})){0}".format("[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"))
 _BOX = re.compile(r"([☐□◻⬜]|\[ \])|[☑☒✅🗹🗷]\ufe0f?|\[[xX✓]\]")
 
 
@@ -142,7 +144,7 @@ def shown(text: str) -> str:
         read += [plain, run]
         before += run
     text = scripts.without_typed_note_marks(_REMOVED.sub("", "".join([*read, text[at:]])))
-    return re.sub(f"[{_GONE}-{_END}]", "", _LOST.sub(HOLE, text))
+    return re.sub(f"[{_GONE}-{_END}]", "", _MISREAD.sub(HOLE, _LOST.sub(HOLE, text)))
 
 
 def settled(blocks: Blocks) -> Blocks:

@@ -9,13 +9,13 @@ from typing import NamedTuple, TextIO
 
 from qglight.documents.blocks import Block, Blocks, confirmed
 from qglight.documents.boilerplate import names_a_section
+from qglight.documents.decoding import NOT_TEXT, open_text
 from qglight.documents.furniture import Furniture
 from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS, TABLE_ROWS, LeftOut
 from qglight.documents.prose import FINISHED, HANGING, MARKER, dictionary, reads_as_heading, runs_on
 from qglight.documents.sentences import first_cut
 from qglight.documents.tables import is_list, table_blocks
 from qglight.errors import require
-from qglight.io.files import reading
 
 _STRETCH = 32_000  # characters looked at together: several pages
 _RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
@@ -30,7 +30,7 @@ class _Line(NamedTuple):
 
 
 def read(path: Path) -> Blocks:
-    with reading(path) as stream:
+    with open_text(path) as stream:
         yield from blocks(stream)
 
 
@@ -93,7 +93,7 @@ def _lines(stream: TextIO) -> Iterator[_Line]:
     """A line may be any length, so a long one comes in parts, each cut between sentences."""
     number, text = 1, ""
     while part := stream.readline(MAX_CHARACTERS):
-        require(not re.search("[\0\ud800-\udfff]", part), "it is not UTF-8 text. Save it as UTF-8.")
+        require(not re.search("[\0\ud800-\udfff]", part), NOT_TEXT)
         text += part
         while len(text) > MAX_CHARACTERS + 40:
             cut = first_cut(text, MAX_CHARACTERS)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qglight.documents.decoding import open_text
 from qglight.documents.passage import PAIRS, LeftOut, Problem
 from qglight.errors import InputError
 from qglight.io.formats import Unreadable, jsonl_records
@@ -43,7 +44,7 @@ def records(path: Path) -> Iterator[Record | Problem | LeftOut]:
 
 def _parsed(path: Path) -> Iterator[Any]:
     try:
-        yield from jsonl_records(path)
+        yield from jsonl_records(path, opened=open_text)
     except InputError as error:  # rows may be in a .json file, but documents may not
         raise InputError(str(error).replace("name it .json", "save it as JSON lines")) from error
 

@@ -30,7 +30,8 @@ def reading(path: Path, newline: str | None = None) -> Iterator[TextIO]:
         with opener(path, "rt", encoding="utf-8-sig", newline=newline) as stream:
             yield stream
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from error
+        advice = " (in Excel: 'CSV UTF-8')" if {".csv", ".tsv"} & {*map(str.lower, path.suffixes)} else ""
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8{advice}.") from error
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file: {error}") from error
 

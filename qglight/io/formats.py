@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from qglight.errors import InputError
 from qglight.io.files import reading
@@ -39,9 +40,13 @@ def json_records(path: Path, columns: Columns | None = None) -> Iterator[Any]:
         yield from _flatten(item, columns or Columns())
 
 
-def jsonl_records(path: Path, columns: Columns | None = None) -> Iterator[Any]:
+def jsonl_records(
+    path: Path,
+    columns: Columns | None = None,
+    opened: Callable[[Path], AbstractContextManager[TextIO]] = reading,
+) -> Iterator[Any]:
     columns = columns or Columns()
-    with reading(path) as stream:
+    with opened(path) as stream:
         for number, line in enumerate(stream, 1):
             if not line.strip():
                 continue
