@@ -1,4 +1,4 @@
-"""Fit the weights of `harvesting/signs.py` to a writer, and see what each threshold then keeps.
+"""Fit the weights of `harvesting/authors/rules/signs.py` to a writer, and see what each threshold then keeps.
 
 python -m benchmarks.signs draw WORK [MODEL]
 python -m benchmarks.signs fit WORK
@@ -17,9 +17,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from benchmarks.soundness import Item, read_labelled, write_sheet
-from qglight.harvesting.answers import choose_answers
-from qglight.harvesting.questions import write_questions
-from qglight.harvesting.signs import SMALL, Signs, Weights
+from qglight.harvesting.authors.rules.answers import choose_answers
+from qglight.harvesting.authors.rules.questions import write_questions
+from qglight.harvesting.authors.rules.signs import SMALL, Signs, Weights
+from qglight.harvesting.stages import asked
 from qglight.models.judge import Judge
 from qglight.models.runtimes import open_writer
 from qglight.models.selector import Selector
@@ -34,10 +35,10 @@ def draw(work: Path, model: str | None = None) -> None:
     passages = [entry.passage for entry in read_corpus(Path("corpus")) if entry.held_out]
     groups = write_questions(open_writer(model), choose_answers(Selector.load(), passages))
     found = [(number, c) for number, group in enumerate(groups) for c in group if not c.dropped]
-    verdicts = Judge.load().verdicts([c.asked for _, c in found])
+    verdicts = Judge.load().verdicts([asked(c) for _, c in found])
     items = [
-        {"context": c.passage.text, "question": c.question, "answer": c.answer}
-        | {"group": number, "signs": c.signs, "quality": verdict.quality}
+        {"context": c.passage.text, "question": c.wording, "answer": c.answer}
+        | {"group": number, "signs": list(map(c.scores.get, Signs._fields)), "quality": verdict.quality}
         for (number, c), verdict in zip(found, verdicts, strict=True)
         if verdict.quality >= _HOPELESS
     ]

@@ -22,11 +22,12 @@ import torch
 from torchmetrics.functional.classification import binary_auroc
 
 import qglight
-from qglight.harvesting.answers import choose_answers
-from qglight.harvesting.harvester import Wanted
-from qglight.harvesting.journal import open_journal
-from qglight.harvesting.questions import write_questions
-from qglight.harvesting.signs import shifted
+from qglight.harvesting.authors.rules.answers import choose_answers
+from qglight.harvesting.authors.rules.questions import write_questions
+from qglight.harvesting.authors.rules.signs import with_signs
+from qglight.harvesting.choosing import choose
+from qglight.harvesting.stages import asked
+from qglight.harvesting.wanted import Wanted
 from qglight.io.files import read_json, read_lines, write_json, write_text
 from qglight.models.judge import Judge
 from qglight.models.runtimes import open_model
@@ -43,9 +44,9 @@ def draw(work: Path, seed: int, folders: Sequence[Path], rivals: Sequence[Path])
     rng, harvester, items = Random(seed), qglight.Harvester(), list[Item]()
     for folder in folders:
         passages = list(qglight.read_documents(folder))
-        with open_journal() as journal:
-            harvester.fill(journal, passages, Wanted())
-            pairs, best = ([pair for _, pair in journal.pairs(count)] for count in (None, _BEST))
+        with harvester.run(passages, Wanted()) as harvest:
+            kept = list(harvest.items)
+        pairs, best = ([item.pair for item in chosen] for chosen in (kept, choose(kept, _BEST)))
         words = sum(len(passage.text[passage.lead :].split()) for passage in passages)
         print(
             f"{folder}: {len(pairs)} pairs from {words:,} words, {1000 * len(pairs) / words:.1f} a thousand"
@@ -76,13 +77,13 @@ def _candidates(passages: list[qglight.Passage], rng: Random) -> Iterator[Item]:
     answers = choose_answers(Selector.load(), passages)
     groups = write_questions(open_model(None), rng.sample(answers, min(_CANDIDATES, len(answers))))
     chosen = list(map(rng.choice, groups))
-    for c, verdict in zip(chosen, Judge.load().verdicts([c.asked for c in chosen]), strict=True):
+    for c, verdict in zip(chosen, Judge.load().verdicts(list(map(asked, chosen))), strict=True):
         yield {
             "context": c.passage.text,
-            "question": c.question,
+            "question": c.wording,
             "answer": c.answer,
             "quality": verdict.quality,
-            "with signs": shifted(verdict.quality, c.scores["evidence"]),
+            "with signs": with_signs(verdict.quality, c),
         }
 
 

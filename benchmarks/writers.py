@@ -14,7 +14,7 @@ from rank_bm25 import BM25Okapi
 
 import qglight
 from benchmarks.soundness import Item, write_sheet
-from qglight.harvesting.answers import choose_answers
+from qglight.harvesting.authors.rules.answers import choose_answers
 from qglight.models.folder import BUNDLED
 from qglight.models.selector import Selector
 from qglight.text.words import plain_words

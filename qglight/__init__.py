@@ -12,19 +12,19 @@ from qglight.errors import InputError
 if TYPE_CHECKING:
     from qglight.cores.base import Batch, Core, Record, Sizes
     from qglight.documents import Passage, read_documents
-    from qglight.harvesting.harvester import Harvester, harvest
-    from qglight.harvesting.journal import Pair
+    from qglight.export.formats import save_quiz
+    from qglight.harvesting.authors.base import Author
+    from qglight.harvesting.harvester import Harvester, harvest, quiz
+    from qglight.harvesting.item import Item, Pair
     from qglight.heads.base import Head, HeadOutput
     from qglight.models.generator import Question, QuestionGenerator, Result, load
     from qglight.models.judging import judge
-    from qglight.quizzes.formats import save_quiz
-    from qglight.quizzes.items import Item
-    from qglight.quizzes.maker import quiz
     from qglight.training.data.module import QuestionData
     from qglight.training.module import QuestionModel
 
 __version__ = "0.1.0"
 __all__ = [
+    "Author",
     "Batch",
     "Core",
     "Harvester",
@@ -52,14 +52,13 @@ __all__ = [
 _HOMES = {
     "qglight.cores.base": ("Batch", "Core", "Record", "Sizes"),
     "qglight.documents": ("Passage", "read_documents"),
-    "qglight.harvesting.harvester": ("Harvester", "harvest"),
-    "qglight.harvesting.journal": ("Pair",),
+    "qglight.export.formats": ("save_quiz",),
+    "qglight.harvesting.authors.base": ("Author",),
+    "qglight.harvesting.harvester": ("Harvester", "harvest", "quiz"),
+    "qglight.harvesting.item": ("Item", "Pair"),
     "qglight.heads.base": ("Head", "HeadOutput"),
     "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
     "qglight.models.judging": ("judge",),
-    "qglight.quizzes.formats": ("save_quiz",),
-    "qglight.quizzes.items": ("Item",),
-    "qglight.quizzes.maker": ("quiz",),
     "qglight.training.data.module": ("QuestionData",),
     "qglight.training.module": ("QuestionModel",),
 }

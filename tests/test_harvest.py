@@ -12,9 +12,8 @@ import torch
 from helpers import read_csv, read_json, read_jsonl, write_jsonl
 
 import qglight
-from qglight.harvesting import harvester as harvester_module
-from qglight.harvesting.harvester import MIN_QUALITY
-from qglight.harvesting.signs import SMALL
+from qglight.harvesting.authors.rules.signs import SMALL
+from qglight.harvesting.wanted import MIN_QUALITY
 from qglight.io.files import ASSETS
 from qglight.io.reader import read_rows
 from qglight.models.folder import SHIPPED
@@ -136,28 +135,6 @@ def test_bad_documents_are_named_and_the_rest_go_on(cli):
     assert {pair["source"] for pair in read_jsonl("pairs.jsonl")} == {"docs/a.txt", "docs/e.txt"}
 
 
-@pytest.mark.parametrize("edited", [False, True])
-def test_an_interrupted_harvest_goes_on_unless_the_text_has_changed(cli, monkeypatch, edited):
-    monkeypatch.setattr(harvester_module, "_PASSAGES_A_CHUNK", 2)
-    write("a.txt", "\n\n".join(CONTEXTS[:5] + CONTEXTS[:1]))
-    real, calls = harvester_module.write_questions, iter(range(9))
-
-    def interrupted(*args):
-        if next(calls) == 2:
-            raise KeyboardInterrupt
-        return real(*args)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(harvester_module, "write_questions", interrupted)
-        cli("harvest", "a.txt", "--output=broken.jsonl", status=130)
-    assert not Path("broken.jsonl").exists()
-    if edited:
-        write("a.txt", "\n\n".join(CONTEXTS[1:6]))
-    assert ("Resuming after 4 passages" in cli("harvest", "a.txt", "--output=broken.jsonl").err) != edited
-    cli("harvest", "a.txt", "--output=whole.jsonl")
-    assert read_jsonl("broken.jsonl") == read_jsonl("whole.jsonl")
-
-
 def test_all_formats_hold_the_same_pairs(cli):
     write("a.txt", "\n\n".join([f"=1 is old. {CONTEXTS[0]}", "It is short.", CONTEXTS[1]]))
     for flags in (["p.jsonl"], ["p.json"], ["p.csv"], ["beir", "--format=beir"]):
@@ -185,7 +162,7 @@ def test_all_formats_hold_the_same_pairs(cli):
     [
         (["absent.txt", "--output=p.jsonl"], "no such file"),
         (["docs", "--output=p.xlsx"], "must end in"),
-        (["docs", "--output=docs/a.jsonl"], "among the documents"),
+        (["docs", "--output=docs/a.jsonl"], "in a folder that is being read"),
         (["docs/a.jsonl", "--output=docs/a.jsonl"], "overwrite"),
         (["docs", "--output=p.jsonl", "--count=0"], "at least 1"),
         (["docs", "--output=p.jsonl", "--min-quality=60"], "from 0 to 1"),
@@ -207,24 +184,46 @@ def test_a_harvest_that_finds_nothing_leaves_the_last_ones_output(cli, content, 
     assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
-@pytest.mark.parametrize("name", ["corpus.jsonl", "queries.jsonl", "qrels/test.tsv"])
-def test_a_beir_folder_of_the_users_is_not_replaced(cli, name):
-    command = ["harvest", write("a.txt", CONTEXTS[0]), "--output=beir", "--format=beir"]
-    cli(*command)
-    cli(*command)
-    theirs = Path(write(f"beir/{name}", '{"_id": "d1", "text": "Mine."}\n'))
-    assert f"{name} is in the way" in cli(*command, status=2).err and "Mine" in theirs.read_text()
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("m/my.csv", []),
+        ("m/deep/my.json", []),
+        ("m/.hidden.jsonl", []),
+        ("m/quiz.xml", []),
+        ("m/queries.jsonl", ["--output=m", "--format=beir"]),
+        ("m/my.csv", ["--output=link/my.csv"]),
+        ("m/my.csv", ["--output=link.csv"]),
+    ],
+)
+def test_a_file_in_a_folder_that_is_read_is_replaced_only_by_force(cli, name, flags):
+    write("m/a.txt", "The Suez Canal opened in 1869.")
+    theirs = Path(write(name, "context,answer,question\n"))
+    Path("link").symlink_to("m")
+    Path("link.csv").symlink_to("m/my.csv")
+    command = ["harvest", "m", *(flags or [f"--output={name}"])]
+    assert "--force" in cli(*command, status=2).err and theirs.read_text() == "context,answer,question\n"
+    cli(*command, "--force")
+    assert "Suez" in theirs.read_text()
 
 
-def test_a_harvest_into_its_own_folder_can_be_repeated_and_is_never_input(cli):
+def test_elsewhere_the_output_is_overwritten_but_never_a_named_input(cli):
+    write("m/a.txt", "The Suez Canal opened in 1869.")
+    cli("harvest", "m", "--output", write("m/../mine.jsonl", '{"text": "Mine."}'))
+    cli("harvest", "m/a.txt", "--output", write("m/mine.csv", "mine"))
+    assert "Suez" in Path("mine.jsonl").read_text() and "Suez" in Path("m/mine.csv").read_text()
+    assert "an input" in cli("harvest", "mine.jsonl", "--output=mine.jsonl", "--force", status=2).err
+
+
+def test_a_harvest_into_its_own_folder_is_never_input(cli):
     write("notes/a.txt", CONTEXTS[0])
     cli("harvest", "notes", "--output=notes/pairs.jsonl")
     first = read_jsonl("notes/pairs.jsonl")
     Path("notes/pairs.jsonl").chmod(0o600)
-    cli("harvest", "notes", "--output=notes/pairs.jsonl")
+    cli("harvest", "notes", "--output=notes/pairs.jsonl", "--force")
     assert stat.S_IMODE(Path("notes/pairs.jsonl").stat().st_mode) == 0o600
     for _ in range(2):
-        cli("harvest", "notes", "--output=notes/beir", "--format=beir")
+        cli("harvest", "notes", "--output=notes/beir", "--format=beir", "--force")
     cli("harvest", "notes", "--output=notes/more.jsonl")
     assert read_jsonl("notes/pairs.jsonl") == read_jsonl("notes/more.jsonl") == first
 
@@ -247,7 +246,7 @@ def test_the_journal_asks_nothing_of_sqlite_that_version_3_26_lacks(monkeypatch)
 
     monkeypatch.setattr(sqlite3, "connect", traced)
     list(qglight.harvest(texts=[CONTEXTS[0]] * 2, count=2))
-    assert any("INTO dropped" in statement for statement in statements)
+    assert any("INTO finished" in statement for statement in statements)
     assert not re.search(
         r"CONFLICT DO UPDATE|RETURNING|DROP COLUMN|STRICT|MATERIALIZED", " ".join(statements)
     )

@@ -11,7 +11,7 @@ from helpers import ROOT, read_json, read_jsonl, write_jsonl
 
 import qglight
 from qglight.documents import Passage
-from qglight.harvesting.answers import choose_answers
+from qglight.harvesting.authors.rules.answers import choose_answers
 from qglight.io.files import ASSETS
 from qglight.models.judge import Asked, Judge, Mark, reading
 from qglight.models.selector import Selector, sentences_in

@@ -20,13 +20,13 @@ LAYERS = [
     {"heads"},
     {"models"},
     {"harvesting", "training"},
-    {"quizzes", "studies"},
+    {"export", "studies"},
     {"serve"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
-USE = ("text", "english", "io", "cores", "models", "documents", "harvesting", "quizzes", "serve")
+USE = ("text", "english", "io", "cores", "models", "documents", "harvesting", "export", "serve")
 
 
 def imports_in(code, package):
@@ -100,3 +100,26 @@ def test_training_and_use_do_not_import_each_other(parts, modules):
 def test_a_core_knows_no_head_and_a_head_no_particular_core():
     shared = importing({"heads"}, "qglight.cores.base", "qglight.cores.layers")
     assert importing({"cores"}, "qglight.heads") == [] and importing({"heads"}, "qglight.cores") == shared
+
+
+@pytest.mark.parametrize(
+    ("module", "importers"),
+    [
+        ("authors.rules", {"harvester.py", "stages.py"}),
+        ("authors.rules.signs", {"stages.py"}),
+        ("journal", {"harvester.py", "pipeline.py"}),
+        ("pipeline", {"harvester.py"}),
+        ("repeats", {"pipeline.py"}),
+    ],
+)
+def test_who_in_harvesting_knows_a_part(module, importers):
+    files = {file for file, _ in importing({"harvesting"}, f"qglight.harvesting.{module}")}
+    assert {file.removeprefix("harvesting/") for file in files if "/rules/" not in file} == importers
+
+
+def test_the_journal_knows_no_stage_and_an_export_only_items():
+    def known(wanted):
+        return {name.split(".")[2] for file, name in importing(DEPTH, "qglight.harvesting") if wanted(file)}
+
+    assert known(lambda file: file == "harvesting/journal.py") == {"item"}
+    assert known(lambda file: file.startswith("export/") and file != "export/job.py") == {"item"}

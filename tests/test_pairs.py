@@ -7,8 +7,8 @@ import pytest
 from helpers import example
 
 import qglight
-from qglight.harvesting.choosing import Offer, choose
-from qglight.harvesting.facts import Fact
+from qglight.english.facts import Fact
+from qglight.harvesting.choosing import Offer, spread
 from qglight.models.folder import SHIPPED, load_model
 
 
@@ -158,5 +158,5 @@ def test_what_counts_as_the_same_fact(one, other, same):
 def test_choosing_takes_the_best_but_not_one_answer_again_and_again():
     offers = [Offer(0.9, "a", "", n, "tork") for n in range(5)] + [Offer(0.5, "a", "", 5, "rain")]
     offers += [Offer(0.1, "a", "", 6, "snow"), Offer(0.6, "a", "", 7, "hail")]
-    assert [offers[at].answer for at in choose(offers, 3)] == ["tork", "rain", "hail"]
-    assert choose(offers, 99) == list(range(8)) and choose([], 3) == []
+    assert [offers[at].answer for at in spread(offers, 3)] == ["tork", "rain", "hail"]
+    assert spread(offers, 99) == list(range(8)) and spread([], 3) == []

@@ -16,16 +16,17 @@ from helpers import CHAPTER, ROOT, read_csv, read_jsonl, shell
 from lxml import etree
 
 import qglight
-from qglight import Item
+from qglight import Item, Passage
+from qglight.english.figures import others_like, pattern_of
+from qglight.harvesting.inventory import Inventory
+from qglight.harvesting.item import BLANK
+from qglight.harvesting.options.base import with_choices
+from qglight.harvesting.options.phrases import PhraseOptions
 from qglight.models.judge import Judge, Verdict
-from qglight.quizzes.figures import others_like, pattern_of
-from qglight.quizzes.inventory import Inventory
-from qglight.quizzes.items import BLANK
-from qglight.quizzes.options import Options
 
 ODD = """<b>1 < 2 &amp; "R&D" 'x' {1:MC:=a} {{Answer}} [sound:a.mp3] ]]> a*b</b>"""
-CHOICE = Item(f"Is {ODD}?", f"A {ODD}", ("No", f"A {ODD}", f"B {ODD}"), "question", f"It rains. So {ODD}.", 13,
-              "a.md", 1, 7, f"On {ODD}", "", 0.5, 0.5)  # fmt: skip
+PASSAGE = Passage(f"It rains. So {ODD}.", "a.md", 1, 7, f"On {ODD}")
+CHOICE = Item(PASSAGE, f"Is {ODD}?", f"A {ODD}", 13, choices=("No", f"A {ODD}", f"B {ODD}"))
 SHORT = replace(CHOICE, question=f"{BLANK} is {ODD}.", choices=(), kind="blank")
 
 
@@ -43,10 +44,9 @@ def items(harvester, tmp_path_factory):
 def choices(harvester, text, question, answer, count=3, seed=0):
     passages = list(qglight.read_documents(texts=[text]))
     inventory = Inventory(harvester.selector, passages)
-    start = passages[0].text.index(answer)
-    return Options(harvester.judge, inventory).choices(
-        question, inventory.at(0, (start, start + len(answer))), count, seed
-    )
+    item = Item(passages[0], question, answer, passages[0].text.index(answer))
+    options = PhraseOptions(inventory, harvester.judge.encoder, harvester.judge)
+    return with_choices(item, options, count, seed).choices
 
 
 def text_of(html):
@@ -229,12 +229,21 @@ def test_a_control_character_breaks_no_xml():
 def test_the_command_makes_a_quiz_and_never_replaces_a_document(cli):
     Path("notes").mkdir()
     Path("notes/a.txt").write_text("The Suez Canal opened in 1869.")
-    for name in ("quiz.jsonl", "quiz.csv", "notes/quiz.html", "notes/quiz.html"):
+    for name in ("quiz.jsonl", "quiz.csv", "notes/quiz.html"):
         assert "with options: 1" in cli("harvest", "notes", "--choices=4", "--count=1", "--output", name).err
     [row], [cells] = read_jsonl("quiz.jsonl"), read_csv("quiz.csv")
     assert len(row["choices"]) == 4 and cells["choices"].split("\n") == row["choices"]
     Path("notes/quiz.html").write_text("<p>My own page.</p>")
-    assert "no harvest wrote it" in cli("harvest", "notes", "--output=notes/quiz.html", status=2).err
+    assert "replace it with --force" in cli("harvest", "notes", "--output=notes/quiz.html", status=2).err
+
+
+def test_the_command_and_the_function_make_the_same_quiz_by_default(cli):
+    Path("a.txt").write_text(" ".join(f"Lock {n} was opened in {1850 + n}." for n in range(1, 13)))
+    for flags, arguments in [([], {}), (["--count=all", "--choices=0"], {"count": None, "choices": None})]:
+        cli("harvest", "a.txt", "--output=command.xml", *flags)
+        qglight.save_quiz(items := qglight.quiz("a.txt", **arguments), "function.xml")
+        assert Path("command.xml").read_text() == Path("function.xml").read_text()
+        assert (len(items), len(items[0].choices)) == ((12, 0) if flags else (10, 4))
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ import random
 import pytest
 
 from qglight.english.checks import fault_of
-from qglight.harvesting.clauses import clause_of
-from qglight.harvesting.phrases import Token, text_of, with_a_verb
-from qglight.harvesting.rewriting import as_a_term, turned
-from qglight.harvesting.signs import signs_of
-from qglight.harvesting.subjects import Subjects, with_subject
-from qglight.harvesting.verbs import from_past
+from qglight.english.phrases import Token, text_of, with_a_verb
+from qglight.harvesting.authors.rules.clauses import clause_of
+from qglight.harvesting.authors.rules.rewriting import as_a_term, turned
+from qglight.harvesting.authors.rules.signs import signs_of
+from qglight.harvesting.authors.rules.subjects import Subjects, with_subject
+from qglight.harvesting.authors.rules.verbs import from_past
 from qglight.models.selector import TAGS
 
 

@@ -101,7 +101,7 @@ def test_the_api_gives_what_the_library_gives_however_many_ask(client, harvester
 
 def test_harvests_under_way_hold_up_no_question(client, harvester, monkeypatch):
     begun, done = threading.Event(), threading.Event()
-    monkeypatch.setattr(harvester, "add", lambda *arguments: (begun.set(), done.wait(60)))
+    monkeypatch.setattr(harvester.author, "write", lambda *given: (begun.set(), done.wait(60))[:0])
     with ThreadPoolExecutor(4) as pool:
         waiting = [pool.submit(client.post, "/api/harvest", json={"text": TEXT}) for _ in range(4)]
         assert begun.wait(60) and client.post("/api/generate", json=ROW).status_code == 200

@@ -1,11 +1,11 @@
 """`qglight harvest`"""
 
 import argparse
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_verify_options, add_writer_options, verifier_name
+from qglight.cli.options import add_harvester_options, add_verify_options, open_harvester, verifier_name
 
 _QUIZ = ("moodle", "qti", "anki", "html", ".xml", ".zip", ".apkg", ".html")
 
@@ -27,8 +27,18 @@ def main(arguments: list[str]) -> int:
         choices=("jsonl", "squad", "csv", "beir", *_QUIZ[:4]),
         help="default: by the file's ending",
     )
-    parser.add_argument("--count", type=int, metavar="N", help="only the N most important pairs")
-    parser.add_argument("--choices", type=int, metavar="N", help="a quiz, with N options for each question")
+    parser.add_argument(
+        "--force", action="store_true", help="replace an output inside a folder that is being read"
+    )
+    parser.add_argument(
+        "--count", type=_count, metavar="N", help="the N most important, or all (default: all; in a quiz, 10)"
+    )
+    parser.add_argument(
+        "--choices",
+        type=int,
+        metavar="N",
+        help="a quiz, with N options a question, or 0 for none (default: 4)",
+    )
     parser.add_argument(
         "--blanks", action=argparse.BooleanOptionalAction, help="fill-in-the-blank too (default: in a quiz)"
     )
@@ -41,27 +51,33 @@ def main(arguments: list[str]) -> int:
         help="the least chance that a kept pair is sound (default: 0.6)",
     )
     add_verify_options(parser, "keep only the pairs whose answer a QA model recovers")
-    add_writer_options(parser)
+    add_harvester_options(parser)
     given = parser.parse_args(arguments)
 
-    from qglight.hardware import keep_few_kernels, reuse_freed_memory
-    from qglight.harvesting.harvester import MIN_QUALITY, Wanted
-    from qglight.harvesting.job import Models, harvest_to_file
+    from qglight.export.job import harvest_to_file
+    from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
 
-    reuse_freed_memory()
-    keep_few_kernels()
+    quiz = given.choices is not None or given.blanks or (given.format or given.output.suffix.lower()) in _QUIZ
+    count = QUIZ_COUNT if quiz and given.count is None else given.count
+    choices = QUIZ_CHOICES if quiz and given.choices is None else given.choices
     wanted = Wanted(
-        given.count, given.per_passage, MIN_QUALITY if given.min_quality is None else given.min_quality
+        None if count == "all" else count,
+        given.per_passage,
+        MIN_QUALITY if given.min_quality is None else given.min_quality,
+        quiz=quiz,
+        choices=choices or None,
+        blanks=given.blanks is not False,
+        seed=given.seed,
     )
-    models = Models(given.model, verifier_name(given) or False, given.device, given.runtime)
-    job = given.paths, given.output.expanduser(), given.format, wanted, models
-    if not (
-        given.choices is not None or given.blanks or (given.format or given.output.suffix.lower()) in _QUIZ
-    ):
-        return 2 if harvest_to_file(*job) else 0
+    load = partial(open_harvester, given, verifier_name(given) or False)
+    return (
+        2
+        if harvest_to_file(given.paths, given.output.expanduser(), given.format, given.force, wanted, load)
+        else 0
+    )
 
-    from qglight.quizzes.items import Plan
-    from qglight.quizzes.job import quiz_to_file
 
-    plan = Plan(given.count, given.choices, given.blanks is not False, given.seed)
-    return 2 if quiz_to_file(*job[:3], replace(wanted, count=None), models, plan) else 0
+def _count(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError("it must be at least 1, or all")
+    return text if text == "all" else int(text)

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
+
+if TYPE_CHECKING:
+    from qglight.harvesting.harvester import Harvester
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +35,24 @@ def add_writer_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     add_runtime_option(parser)
+
+
+def add_harvester_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--author", metavar="NAME", help="an installed author, or a class as in my_module.MyAuthor"
+    )
+    add_writer_options(parser)
+
+
+def open_harvester(given: argparse.Namespace, verify: str | bool = False) -> "Harvester":
+    from qglight.hardware import keep_few_kernels, reuse_freed_memory
+    from qglight.harvesting.harvester import Harvester
+
+    reuse_freed_memory()
+    keep_few_kernels()
+    return Harvester(
+        given.model, author=given.author, verify=verify, device=given.device, runtime=given.runtime
+    )
 
 
 def add_runtime_option(parser: argparse.ArgumentParser) -> None:

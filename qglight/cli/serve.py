@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import add_writer_options
+from qglight.cli.options import add_harvester_options, open_harvester
 from qglight.errors import require
 from qglight.io.places import quiz_folder
 
@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--data", type=Path, metavar="DIR", help="keeps the quizzes (default: your data folder)"
     )
-    add_writer_options(parser)
+    add_harvester_options(parser)
     given = parser.parse_args(arguments)
     require(
         find_spec("fastapi") and find_spec("uvicorn"), "it needs other packages: pip install fastapi uvicorn"
@@ -39,17 +39,12 @@ def main(arguments: list[str]) -> None:
 
     access = Access(given.host, os.environ.get("QGLIGHT_TOKEN"), tuple(given.allow_host))
 
-    from qglight.hardware import keep_few_kernels, reuse_freed_memory
-    from qglight.harvesting.harvester import Harvester
     from qglight.serve.app import listen, make_app, run
     from qglight.serve.store import Store
 
-    reuse_freed_memory()
-    keep_few_kernels()
     sys.setswitchinterval(
         1e-4
     )  # or beside a harvest, each of a question's tensor operations waits 5 ms its turn
     store = Store((given.data or quiz_folder()).expanduser())
     with store.held(), listen(given.host, given.port) as listener:
-        harvester = Harvester(given.model, device=given.device, runtime=given.runtime)
-        run(make_app(harvester, store, access), listener)
+        run(make_app(open_harvester(given), store, access), listener)

@@ -31,6 +31,8 @@ class LanguageCheck:
         self.language = self._current = language
 
     def __call__(self, text: str) -> str:
+        if self.language == "any":
+            return self.language
         text = re.sub(r"\d+", " ", text[:1000])
         unquoted = _WORD.findall(_QUOTED.sub(" ", text))  # a sentence may quote another language
         words = unquoted if len(unquoted) > 3 else _WORD.findall(text)

@@ -1,1 +1,1 @@
-"""From documents to question-answer pairs: reading passages, choosing answers, and keeping the good pairs."""
+"""From passages to questions worth keeping. `pipeline.py` chains the stages, and is the place to start."""

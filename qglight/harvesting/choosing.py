@@ -1,39 +1,32 @@
-"""The last stage: the most important pairs, from all over the documents."""
+"""The stage that takes the most important items, from all over the documents."""
 
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from qglight.english.words import stems
-from qglight.harvesting.candidates import Candidate
+from qglight.harvesting.item import Item
+from qglight.text.words import plain_words
 
-_TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for a pair on a marked term or a quantity
 _UBIQUITOUS = 0.6  # an answer to many questions, such as the product's name, is easily guessed
 
 
 class Offer(NamedTuple):
-    """A pair to choose or not. `passage` is its passage's number, and `answer` its answer's plain words."""
+    """What choosing reads of an item. `answer` is in plain words."""
 
     score: float
     source: str
     section: str
-    passage: int
+    passage: Hashable
     answer: str
 
 
-def importance(candidate: Candidate) -> float:
-    """From 0 to 1: the chance that a pair is sound, less as far as it is not what its passage is about."""
-    passage, words = candidate.passage, stems(f"{candidate.question} {candidate.answer}")
-    quantity = len(candidate.words) > 1 and any(token.tag == "CD" for token in candidate.words)
-    if quantity or any(stems(term) and stems(term) <= words for term in passage.terms):
-        weight = 1.0
-    else:
-        weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
-    return candidate.scores["quality"] ** 1.5 * min(candidate.scores["worth"], 1) ** 0.25 * weight
+def choose(items: Sequence[Item], count: int) -> list[Item]:
+    offers = [Offer(i.score, i.source, i.section, i.passage, " ".join(plain_words(i.answer))) for i in items]
+    return [items[at] for at in spread(offers, count)]
 
 
-def choose(offers: Sequence[Offer], count: int) -> list[int]:
+def spread(offers: Sequence[Offer], count: int) -> list[int]:
     """The places of `count` of the offers, which are in the text's order.
 
     Every source gives one before any gives two. Beyond that, an offer is worth less for each one already

@@ -1,68 +1,45 @@
-"""Documents in, pairs worth keeping out: select, write, judge, deduplicate, choose."""
+"""`harvest` and `quiz`, and the `Harvester` that holds their models."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 
 from qglight.documents import LeftOut, Passage, Problem, find_files, read_files, read_text
 from qglight.errors import require
-from qglight.harvesting.answers import choose_answers, given_answer
-from qglight.harvesting.candidates import Candidate
-from qglight.harvesting.journal import Journal, Pair, open_journal
-from qglight.harvesting.judging import best_questions, verified
-from qglight.harvesting.questions import write_questions
-from qglight.models.judge import Judge
-from qglight.models.judging import require_english
+from qglight.hardware import choose_device
+from qglight.harvesting.authors.base import Author, find_author
+from qglight.harvesting.authors.rules.author import RuleAuthor
+from qglight.harvesting.inventory import Inventory
+from qglight.harvesting.item import Item, Pair
+from qglight.harvesting.journal import open_journal, stamps
+from qglight.harvesting.options.base import Options
+from qglight.harvesting.options.phrases import PhraseOptions
+from qglight.harvesting.pipeline import Harvest, Parts, check, run
+from qglight.harvesting.quizzes import QuizMaker
+from qglight.harvesting.stages import Judge
+from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
+from qglight.io.files import ASSETS
+from qglight.models.folder import SHIPPED, describe_model
+from qglight.models.judging import shipped_judge
 from qglight.models.runtimes import Runtime, open_writer
 from qglight.models.selector import Selector
 from qglight.models.verifier import DEFAULT_VERIFIER, Verifier
-from qglight.progress import progress
+from qglight.models.writer import Writer
 
 log = logging.getLogger(__name__)
-
-MIN_QUALITY = 0.6
-
-_PASSAGES_A_CHUNK, _NAMED = 64, 10
-
-
-@dataclass(frozen=True)
-class Wanted:
-    count: int | None = None
-    per_passage: int | None = None
-    min_quality: float = MIN_QUALITY
-
-    def __post_init__(self) -> None:
-        for name in ("count", "per_passage"):
-            require(getattr(self, name) is None or getattr(self, name) >= 1, f"{name} must be at least 1")
-        require(0 <= self.min_quality <= 1, "min_quality must be from 0 to 1")
-
-
-@dataclass
-class Reading:
-    """What was not read: `lost` counts the documents that could not be, or not to their end."""
-
-    lost: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
-
-    def passages(self, items: Iterable[Passage | Problem | LeftOut]) -> Iterator[Passage]:
-        for item in items:
-            if isinstance(item, Problem):
-                log.warning(item.message)
-                self.lost += item.lost
-            elif isinstance(item, LeftOut):
-                self.left_out[item.kind] += item.count
-            else:
-                yield item
 
 
 class Harvester:
     """Loads its models once, for any number of harvests. Threads may share it.
 
     Args:
-        model: The model that writes the questions. By default, the shipped one.
+        model: The model with which the default author writes. By default, the shipped one.
+        author: Another author: an `Author`, its installed name, or its class's path.
+        judge: Another judge.
+        options: Another source of wrong options, which is made from each quiz's passages.
         verify: Keep a pair only if a QA model recovers its answer. A string names that model.
         device: By default, a GPU if there is one.
         runtime: "torch" or, on a CPU, "int8".
@@ -72,16 +49,40 @@ class Harvester:
         self,
         model: str | Path | None = None,
         *,
+        author: Author | str | None = None,
+        judge: Judge | None = None,
+        options: Callable[[Sequence[Passage]], Options] | None = None,
         verify: bool | str = False,
         device: str | None = None,
         runtime: Runtime | None = None,
     ) -> None:
-        self.writer = writer = open_writer(model, device, runtime)
-        require_english(writer.source, "harvest")
-        self.selector = Selector.load().to(writer.device)
-        self.judge = Judge.load().to(writer.device)
-        verifier = DEFAULT_VERIFIER if verify is True else verify
-        self._verifier = Verifier(verifier, writer.device) if verifier else None
+        require(
+            not (model and author), "a model is for the default author: give a model or an author, not both"
+        )
+        self._opening, place = (model, device, runtime), choose_device(device)
+        self.selector = selector = Selector.load().to(place)
+        author = find_author(author) if isinstance(author, str) else author
+        self.author = author or RuleAuthor(selector, self.writer, describe_model(model or SHIPPED)[0])
+        require(isinstance(self.author, Author), "author must be an instance of qglight.Author, or a name")
+        self.judge = judge = judge or shipped_judge(device)
+
+        @lru_cache(maxsize=2)  # the review page asks more of the quiz that it has just made
+        def quiz_maker(passages: tuple[Passage, ...]) -> QuizMaker:
+            inventory = Inventory(selector, passages if self.author.language in ("en", "any") else ())
+            encoder = shipped_judge(device).encoder
+            return QuizMaker(
+                passages,
+                inventory,
+                options(passages) if options else PhraseOptions(inventory, encoder, judge),
+            )
+
+        verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, place) if verify else None
+        settings = stamps(ASSETS.glob("*/*.safetensors")), type(judge).__qualname__, verify, runtime
+        self._parts = Parts(self.author, judge, verifier, quiz_maker, settings)
+
+    @cached_property
+    def writer(self) -> Writer:
+        return open_writer(*self._opening)
 
     def harvest(
         self,
@@ -100,37 +101,30 @@ class Harvester:
             per_passage: Keep at most so many pairs a passage.
             min_quality: Keep a pair only if it has at least this chance of being sound.
         """
-        wanted, given = Wanted(count, per_passage, min_quality), [texts] if isinstance(texts, str) else texts
-        from_texts = (item for n, text in enumerate(given, 1) for item in read_text(text, f"text {n}"))
-        with open_journal() as journal:
-            reading = self.fill(journal, chain(read_files(find_files(paths)), from_texts), wanted)
-            if journal.pair_count < (count or 1):
-                log.warning(account(journal, reading, wanted))
-            yield from (pair for _, pair in journal.pairs(count))
+        with self.run(self.read(paths, texts), Wanted(count, per_passage, min_quality)) as found:
+            yield from (item.pair for item in found.items)
+        log.log(logging.WARNING if found.summary.is_short else logging.INFO, str(found.summary))
 
-    def fill(self, journal: Journal, items: Iterable[Passage | Problem | LeftOut], wanted: Wanted) -> Reading:
-        """Go on from wherever the journal got to."""
-        reading = Reading()
-        if done := journal.passage_count:
-            log.info(f"Resuming after {done:,} passages")
-        passages = iter(progress(islice(reading.passages(items), done, None), "Harvest", unit="passage"))
-        while chunk := list(islice(passages, _PASSAGES_A_CHUNK)):
-            self.add(journal, chunk, wanted)
-        return reading
+    def read(
+        self, paths: Sequence[str | Path], texts: Iterable[str] = ()
+    ) -> Iterator[Passage | Problem | LeftOut]:
+        given, language = enumerate([texts] if isinstance(texts, str) else texts, 1), self.author.language
+        from_texts = (found for n, text in given for found in read_text(text, f"text {n}", language))
+        return chain(read_files(find_files(paths), language), from_texts)
 
-    def add(self, journal: Journal, passages: Sequence[Passage], wanted: Wanted) -> None:
-        found = self._candidates(passages, wanted.min_quality)
-        journal.add(((p, [c for c in found if c.passage is p]) for p in passages), wanted.per_passage)
+    @contextmanager
+    def run(
+        self, read: Iterable[Passage | Problem | LeftOut], wanted: Wanted, journal: Path | None = None
+    ) -> Iterator[Harvest]:
+        """The pipeline, going on from whatever the file `journal` holds."""
+        with open_journal(journal) as opened:
+            yield run(self._parts, read, wanted, opened)
 
-    def ask(self, passage: Passage, span: tuple[int, int]) -> Candidate:
-        """The best question on words that someone chose, however poor it is."""
-        written = write_questions(self.writer, [given_answer(self.selector, passage, span)])
-        return best_questions(self.judge, written, 0)[0]
-
-    def _candidates(self, passages: Sequence[Passage], min_quality: float) -> list[Candidate]:
-        written = write_questions(self.writer, choose_answers(self.selector, passages))
-        best = best_questions(self.judge, written, min_quality)
-        return verified(self._verifier, best) if self._verifier else best
+    def ask(self, passages: Sequence[Passage], number: int, span: tuple[int, int], wanted: Wanted) -> Item:
+        """The best quiz item on words that someone chose in one of the passages, however poor it is."""
+        items = check(self._parts._replace(verifier=None), self.author.ask(passages[number], span, wanted), 0)
+        require(items, "no question was found on those words")
+        return self._parts.quiz_maker(tuple(passages)).with_options(items[0], wanted)
 
 
 def harvest(
@@ -141,29 +135,44 @@ def harvest(
     min_quality: float = MIN_QUALITY,
     verify: bool | str = False,
     model: str | Path | None = None,
+    author: Author | str | None = None,
     device: str | None = None,
     runtime: Runtime | None = None,
 ) -> Iterator[Pair]:
     """Question-answer pairs from documents. It is one call of a `Harvester`, which has the arguments."""
-    harvester = Harvester(model, verify=verify, device=device, runtime=runtime)
+    harvester = Harvester(model, author=author, verify=verify, device=device, runtime=runtime)
     return harvester.harvest(
         *paths, texts=texts, count=count, per_passage=per_passage, min_quality=min_quality
     )
 
 
-def account(journal: Journal, reading: Reading, wanted: Wanted) -> str:
-    lines = [f"{_so_many(journal.passage_count, 'passage')} gave {_so_many(journal.pair_count, 'pair')}"]
-    lines += [f"  {count:,} dropped: {reason}" for reason, count in journal.dropped.items()]
-    lines += [f"  {count:,} left out: {kind}" for kind, count in reading.left_out.most_common()]
-    if journal.pair_count and (barren := journal.barren):
-        more = f" and {len(barren) - _NAMED:,} more" * (len(barren) > _NAMED)
-        lines.append(f"No pair was good enough, or new, in {', '.join(barren[:_NAMED])}{more}")
-    if journal.pair_count < (wanted.count or 1):
-        doubtful = any("is likely" in reason for reason in journal.dropped)
-        advice = f" that are likely sound. A --min-quality below {wanted.min_quality:g} gives more" * doubtful
-        lines.append(f"Fewer pairs than wanted: the text has no more{advice}.")
-    return "\n".join(lines)
+def quiz(
+    *paths: str | Path,
+    texts: Iterable[str] = (),
+    count: int | None = QUIZ_COUNT,
+    choices: int | None = QUIZ_CHOICES,
+    blanks: bool = True,
+    seed: int = 0,
+    min_quality: float = MIN_QUALITY,
+    author: Author | str | None = None,
+    harvester: Harvester | None = None,
+) -> list[Item]:
+    """A quiz on files, folders of them, and `texts`, in the text's order. `save_quiz` writes it.
 
-
-def _so_many(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    Args:
+        count: How many items, or None for all that there are.
+        choices: Options for each, with the answer. An item without good ones has none, as all have with None.
+        blanks: Have fill-in-the-blank on key terms too.
+        seed: Orders the options.
+        author: Writes the questions, as in a `Harvester`.
+        harvester: Has the models. Pass one to choose the writer, or to load them once for many quizzes.
+    """
+    require(not (author and harvester), "give the author to the harvester")
+    wanted = Wanted(count, None, min_quality, quiz=True, choices=choices, blanks=blanks, seed=seed)
+    harvester = harvester or Harvester(author=author)
+    with harvester.run(harvester.read(paths, texts), wanted) as found:
+        items = list(found.items)
+    log.info(str(found.summary))
+    if len(items) < (count or 1):
+        log.warning(f"Fewer items than wanted: the text has {len(items)} that are likely sound")
+    return items

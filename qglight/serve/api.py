@@ -1,18 +1,17 @@
 """`generate`, `harvest` and `judge` over JSON. They take text, never a path or an address."""
 
-from typing import Annotated
+from dataclasses import dataclass, fields
+from typing import Annotated, Self
 
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
 
 from qglight.documents import Passage, Problem, read_text
 from qglight.errors import InputError, require
-from qglight.harvesting.harvester import MIN_QUALITY, Wanted
-from qglight.harvesting.journal import Pair, open_journal
+from qglight.harvesting.item import MAX_CHOICES, Item, Kind, Pair
+from qglight.harvesting.wanted import MIN_QUALITY, Wanted
 from qglight.io.reader import rows_from
 from qglight.models.judging import judge_records
-from qglight.quizzes.items import MAX_CHOICES, Item, Plan
-from qglight.quizzes.maker import QuizMaker
 from qglight.serve.engine import Engine
 from qglight.text.rows import MAX_ANSWER_CHARACTERS, MAX_CONTEXT_CHARACTERS, MAX_QUESTION_CHARACTERS
 
@@ -64,8 +63,29 @@ class Harvest(Strict):
     seed: int = 0
 
 
+@dataclass(frozen=True)
+class Card(Pair):
+    """A quiz's item as flat JSON, which is how it is sent and stored."""
+
+    choices: tuple[str, ...]
+    kind: Kind
+    explanation: str = ""
+    evidence: str = ""
+    language: str = "en"
+
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        return cls(*(getattr(item, field.name) for field in fields(cls)))
+
+    def item(self) -> Item:
+        passage = Passage(self.context, self.source, self.line, self.page, self.title, (self.section,))
+        return Item(
+            passage, **{f.name: vars(self)[f.name] for f in fields(Item) if f.init and f.name in vars(self)}
+        )
+
+
 class Harvested(BaseModel):
-    pairs: list[Item] | list[Pair]
+    pairs: list[Card] | list[Pair]
 
 
 def api_routes(engine: Engine) -> APIRouter:
@@ -98,15 +118,13 @@ def api_routes(engine: Engine) -> APIRouter:
 
 
 def _harvest(engine: Engine, asked: Harvest) -> Harvested:
-    read = list(read_text(asked.text, title=asked.title))
+    read = list(read_text(asked.text, language=engine.harvester.author.language, title=asked.title))
     if not (passages := [item for item in read if isinstance(item, Passage)]):
         raise InputError(
             next((item.message for item in read if isinstance(item, Problem)), "the text has no prose")
         )
-    with open_journal() as journal:
-        for _ in engine.harvesting(journal, passages, Wanted(min_quality=asked.min_quality)):
-            pass
-        if not asked.choices:
-            return Harvested(pairs=[pair for _, pair in journal.pairs(asked.count)])
-        plan = Plan(asked.count, asked.choices, seed=asked.seed)
-        return Harvested(pairs=QuizMaker(engine.harvester, passages, plan).compose(journal)[0])
+    wanted = Wanted(asked.count, None, asked.min_quality, bool(asked.choices), asked.choices, seed=asked.seed)
+    with engine.harvesting(passages, wanted) as found:
+        return Harvested(
+            pairs=list(map(Card.of, found.items)) if wanted.quiz else [i.pair for i in found.items]
+        )

@@ -3,11 +3,14 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TypeVar
 
 from qglight.documents import Passage
-from qglight.harvesting.harvester import Harvester, Wanted
-from qglight.harvesting.journal import Journal
+from qglight.harvesting.harvester import Harvester
+from qglight.harvesting.pipeline import Harvest
+from qglight.harvesting.wanted import Wanted
 from qglight.models.generator import QuestionGenerator
 from qglight.models.reranking import Discreet
 
@@ -27,13 +30,19 @@ class Engine:
     async def run(self, work: Callable[[], T], long: bool = False) -> T:
         return await asyncio.wrap_future((self.long if long else self.short).submit(work))
 
-    def harvesting(self, journal: Journal, passages: Sequence[Passage], wanted: Wanted) -> Iterator[int]:
-        """Harvest in steps, between which the server can stop, and say how many passages are done."""
-        for start in range(0, len(passages), _PASSAGES_A_STEP):
-            if self._closed:
-                raise CancelledError
-            self.harvester.add(journal, passages[start : start + _PASSAGES_A_STEP], wanted)
-            yield min(start + _PASSAGES_A_STEP, len(passages))
+    def harvesting(
+        self, passages: Sequence[Passage], wanted: Wanted, step: Callable[[float], object] = float
+    ) -> AbstractContextManager[Harvest]:
+        """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is begun."""
+
+        def watched() -> Iterator[Passage]:
+            for number, passage in enumerate(passages):
+                if self._closed:
+                    raise CancelledError
+                step(number / len(passages))
+                yield passage
+
+        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP))
 
     def close(self) -> None:
         self._closed = True

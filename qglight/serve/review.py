@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from qglight.documents import is_document
 from qglight.errors import require
+from qglight.export.formats import ENDINGS, save_quiz
+from qglight.harvesting.wanted import QUIZ_CHOICES, QUIZ_COUNT, Wanted
 from qglight.io.files import atomic, json_line
-from qglight.quizzes.formats import FORMATS, save_quiz
-from qglight.quizzes.items import Item, Plan
-from qglight.serve.api import Strict
+from qglight.serve.api import Card, Strict
 from qglight.serve.drafting import Drafter
-from qglight.serve.store import Edit, Entry, Quiz
+from qglight.serve.store import Edit, Entry, Plan, Quiz
 from qglight.text.answers import locate
 
 _BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
@@ -51,8 +51,8 @@ def review_routes(drafter: Drafter) -> APIRouter:
     async def upload(
         request: Request,
         name: Annotated[str, Query(max_length=255)],
-        count: Annotated[int, Query(ge=1, le=100)] = 10,
-        choices: int = 4,
+        count: Annotated[int, Query(ge=1, le=100)] = QUIZ_COUNT,
+        choices: int = QUIZ_CHOICES,
         blanks: bool = True,
     ) -> Quiz:
         """The body is the document, and the ending of `name` says of which kind. With 0 `choices` there are none."""
@@ -61,7 +61,8 @@ def review_routes(drafter: Drafter) -> APIRouter:
         require(
             readable, f"{name} is not PDF, DOCX, PPTX, HTML, EPUB, Markdown or text. Save it as one of those."
         )
-        quiz = Quiz(name=name, suffix=suffix, plan=Plan(count, choices or None, blanks))
+        wanted = Wanted(count, choices=choices or None, blanks=blanks)
+        quiz = Quiz(name=name, suffix=suffix, plan=Plan.model_validate(wanted, from_attributes=True))
         with atomic(store.upload(quiz)) as draft, draft.open("wb") as stream:
             async for chunk in request.stream():
                 stream.write(chunk)
@@ -105,14 +106,16 @@ def review_routes(drafter: Drafter) -> APIRouter:
         if format == "rows":
             return _file(_rows([e.item for e in entries if e.status == "kept"]), "rows.jsonl")
         with TemporaryDirectory() as scratch:
-            path = Path(scratch, f"quiz{FORMATS[format].suffix}")
-            save_quiz([entry.item for entry in entries if entry.status in ("open", "kept")], path, format)
+            path = Path(scratch, f"quiz{ENDINGS[format]}")
+            save_quiz(
+                [entry.item.item() for entry in entries if entry.status in ("open", "kept")], path, format
+            )
             return _file(path.read_bytes(), path.name)
 
     return routes
 
 
-def _rows(items: list[Item]) -> bytes:
+def _rows(items: list[Card]) -> bytes:
     """A model learns questions and not blanks, and only on an answer that stands in the passage."""
     rows = [
         {

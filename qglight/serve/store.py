@@ -15,9 +15,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from qglight.documents import Passage
 from qglight.errors import InputError, require
+from qglight.harvesting.item import MAX_CHOICES, Item, check_question
+from qglight.harvesting.wanted import Wanted
 from qglight.io.files import write_text
-from qglight.quizzes.items import MAX_CHOICES, Item, Plan
-from qglight.serve.api import Answer, Strict
+from qglight.serve.api import Answer, Card, Strict
 
 Status = Literal["open", "kept", "rejected", "spare", "replaced"]
 
@@ -30,13 +31,24 @@ class Stale(InputError):
     """The quiz has changed since the client read it."""
 
 
+class Plan(BaseModel):
+    count: int | None = None
+    choices: int | None = None
+    blanks: bool = True
+    seed: int = 0
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(quiz=True, **self.model_dump())
+
+
 class Entry(BaseModel):
     """An item on the `passage`th passage, and what the reviewer made of it. Spares wait to replace others."""
 
     id: int
     status: Status
     passage: int
-    item: Item
+    item: Card
 
 
 class Edit(Strict):
@@ -65,7 +77,7 @@ class Quiz(BaseModel):
 
     def add(self, item: Item, status: Status) -> Entry:
         number = next(n for n, passage in enumerate(self.passages) if passage.text == item.context)
-        self.entries.append(Entry(id=len(self.entries), status=status, passage=number, item=item))
+        self.entries.append(Entry(id=len(self.entries), status=status, passage=number, item=Card.of(item)))
         return self.entries[-1]
 
     def edit(self, revision: int, edits: Sequence[Edit]) -> None:
@@ -75,6 +87,7 @@ class Quiz(BaseModel):
         others, edited = {entry.id: entry for entry in self.entries}, []
         for edit in edits:
             require(edit.id in others, f"entry {edit.id} is unknown, or given twice")
+            check_question(edit.question, edit.answer, edit.choices)
             entry = others.pop(edit.id)
             item = replace(entry.item, question=edit.question, answer=edit.answer, choices=edit.choices)
             edited.append(entry.model_copy(update={"status": edit.status, "item": item}))

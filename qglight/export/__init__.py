@@ -1,0 +1,1 @@
+"""Items in, a file out. `formats.py` lists the formats, and each has a module."""

@@ -1,0 +1,71 @@
+"""What an author is, and how one is found."""
+
+import inspect
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import EntryPoint, entry_points
+
+from qglight.documents import Passage
+from qglight.errors import InputError, require
+from qglight.harvesting.item import Item
+from qglight.harvesting.wanted import Wanted
+
+
+class Author(ABC):
+    """Writes questions on passages. Subclass it, and yield items from `write`. Threads may share one."""
+
+    language = "en"  # passages in other languages are left out, unless this is "any"
+    judged = True  # whether the judge gives its items a `quality`, and drops those below `min_quality`
+
+    @abstractmethod
+    def write(
+        self, passages: Iterator[Passage], wanted: Wanted, counts: Counter[str]
+    ) -> Iterator[Mapping[Passage, Iterable[Item]]]:
+        """Yield `{passage: items}` for one passage or several, in any order, as soon as they are done.
+
+        Each yield is checked and stored before the next is asked for. A passage that is never yielded gives
+        nothing, and is offered again if the harvest is resumed. Read `passages` in the calling thread.
+        Of several items on one answer, the judge keeps the best.
+
+        Args:
+            wanted: In a `quiz`, an item may bring an explanation, and `choices` - 1 wrong options.
+            counts: What is added to it appears in the summary, as in `counts["requests"] += 1`.
+        """
+
+    def join(self, passages: Iterator[Passage]) -> Iterator[Passage]:
+        """The passages to write on, made from those that were read. It must give the same ones every time."""
+        return passages
+
+    def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> Iterable[Item]:
+        """One or more questions whose answer is the words at `span`, which someone chose on the review page."""
+        raise InputError(f"{type(self).__name__} cannot ask about chosen words")
+
+    def settings(self) -> object:
+        """All that its items depend on but the passage and the class's file, with a `repr` that stays the same.
+
+        Stored work is used again only under the same settings. By default they are its plain attributes.
+        """
+        return {name: v for name, v in vars(self).items() if isinstance(v, str | int | float | tuple)}
+
+
+def find_author(name: str) -> Author:
+    """An author by the name that a package gave it under `qglight.authors`, or by its class's path."""
+    installed, (module, _, attribute) = entry_points(group="qglight.authors"), name.rpartition(".")
+    named = [entry for entry in installed if name in (entry.name, entry.attr)]
+    others = f", or one of {', '.join(sorted(installed.names))}" if installed else ""
+    require(named or module, f"unknown author {name!r}: give its class, as in my_module.MyAuthor{others}")
+    if "" not in sys.path:
+        sys.path.append("")
+    try:
+        kind = (named[0] if named else EntryPoint(name, f"{module}:{attribute}", "")).load()
+        require(isinstance(kind, type) and issubclass(kind, Author), "it is no subclass of qglight.Author")
+        require(not inspect.isabstract(kind), "it has no `write` method")
+        inspect.signature(kind).bind()
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        cure = ". Work in the folder that holds it, or add that to PYTHONPATH" * isinstance(
+            error, ImportError
+        )
+        raise InputError(f"cannot load the author {name}: {error}{cure}") from error
+    return kind()

@@ -1,0 +1,1 @@
+"""Wrong options for a quiz's items."""

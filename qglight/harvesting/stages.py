@@ -1,0 +1,97 @@
+"""The stages that check what an author wrote. Each takes items and gives items, and leaves a dropped one be."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Protocol
+
+from qglight.english.words import stems
+from qglight.harvesting.authors.rules.signs import with_signs
+from qglight.harvesting.item import Item
+from qglight.models.judge import Asked, Verdict
+from qglight.models.verifier import Verifier
+from qglight.text.answers import locate
+from qglight.text.rows import Row
+from qglight.text.words import contains_answer
+
+_TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for an item on a marked term or a quantity
+
+
+class Judge(Protocol):
+    def verdicts(self, asked: Sequence[Asked]) -> Sequence[Verdict]:
+        """For each question, the chance that it is sound, and its likeliest fault."""
+
+
+def ground(items: Iterable[Item]) -> list[Item]:
+    """Find each answer, or else its evidence, in the passage, and give it the passage's own spelling."""
+    return [item if item.dropped else _grounded(item) for item in items]
+
+
+def _grounded(item: Item) -> Item:
+    if not (item.question.strip() and item.answer.strip()):
+        return item.drop("the question or its answer is empty")
+    if contains_answer(item.wording, item.answer):
+        return item.drop("the question contains its answer")
+    text = item.context
+    quoted = locate(text, item.evidence, start if (start := text.find(item.evidence)) >= 0 else None)
+    within = quoted and item.answer_start is None and locate(text[quoted.start : quoted.end], item.answer)
+    found = locate(text, item.answer, quoted.start + within.start if quoted and within else item.answer_start)
+    item = replace(item, evidence=text[quoted.start : quoted.end] if quoted else "", answer_start=None)
+    if not found:
+        return item if quoted else item.drop("neither the answer nor its evidence is in the passage")
+    answer = text[found.start : found.end]
+    choices = tuple(answer if choice == item.answer else choice for choice in item.choices)
+    return replace(item, answer=answer, answer_start=found.start, choices=choices)
+
+
+def judge(items: Sequence[Item], model: Judge, min_quality: float) -> list[Item]:
+    """Give each its `quality`, and keep each answer's best. If none will do, it says why the best would not."""
+    verdicts = iter(model.verdicts([asked(item) for item in items if _is_open(item)]))
+    judged = [_judged(item, next(verdicts), min_quality) if _is_open(item) else item for item in items]
+    answers = groupby(judged, lambda item: (item.passage, item.answer_start, item.answer))
+    return [max(group, key=lambda item: -1 if item.quality is None else item.quality) for _, group in answers]
+
+
+def asked(item: Item) -> Asked:
+    topic = " ".join([item.title, *item.passage.headings])
+    return Asked(item.wording, item.context, item.span, item.support, topic)
+
+
+def _judged(item: Item, verdict: Verdict, min_quality: float) -> Item:
+    quality = with_signs(verdict.quality, item)
+    reason = f"the question is likely {verdict.fault}" if quality < min_quality else None
+    return replace(item, quality=quality, dropped=reason)
+
+
+def verify(items: Sequence[Item], verifier: Verifier) -> list[Item]:
+    """Drop an item unless a QA model recovers its answer."""
+    rows = [(Row("", i.context, i.answer, i.span[0]), i.wording) for i in items if _is_open(i)]
+    passes = iter(verifier.passes(rows))
+    failed = "the QA model gave another answer"
+    return [item.drop(failed) if _is_open(item) and not next(passes) else item for item in items]
+
+
+def _is_open(item: Item) -> bool:
+    """The judge and the QA model know only English."""
+    return not item.dropped and item.language == "en"
+
+
+def rank(items: Iterable[Item]) -> list[Item]:
+    """Give each its `score`, and put the best first."""
+    ranked = sorted(((_importance(item), item) for item in items), key=lambda found: -found[0])
+    return [
+        replace(i, score=round(score, 4), quality=i.quality and round(i.quality, 4)) for score, i in ranked
+    ]
+
+
+def _importance(item: Item) -> float:
+    """From 0 to 1: the chance that it is sound, less as far as it is not what its passage is about."""
+    if item.dropped:
+        return 0
+    passage, words = item.passage, stems(f"{item.wording} {item.answer}")
+    if item.scores.get("quantity") or any(stems(term) and stems(term) <= words for term in passage.terms):
+        weight = 1.0
+    else:
+        weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
+    quality = 1 if item.quality is None else item.quality
+    return quality**1.5 * min(max(item.scores.get("worth", 1), 0), 1) ** 0.25 * weight

@@ -1,1 +1,0 @@
-"""Quizzes: questions and blanks with wrong options, and the files that carry them."""
