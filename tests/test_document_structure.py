@@ -223,3 +223,26 @@ def test_a_title_is_kept_though_the_file_has_its_name(save):
 def test_a_title_from_metadata_is_kept_and_a_mere_file_name_is_not():
     assert Reading("Mills.md", "---\ntitle: Mills\n---\nIt rained.").passages[0].heading == "Mills"
     assert Reading("Mills.md", "It rained.").passages[0].heading == ""
+
+
+@pytest.mark.parametrize("layout", ["comparison", "text boxes", "bold first lines"])
+def test_a_slides_columns_are_read_under_their_own_heads(layout):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[{"comparison": 4, "text boxes": 6}.get(layout, 3)])
+    for at, (head, body) in enumerate(
+        [("Tide mills", "Work at night\nNeed a creek"), ("Wind mills", "Stop in a calm")]
+    ):
+        if layout == "comparison":
+            slide.placeholders[2 * at + 1].text, slide.placeholders[2 * at + 2].text = head, body
+        elif layout == "text boxes":
+            slide.shapes.add_textbox(500 * at, 100, 400, 50).text = head
+            slide.shapes.add_textbox(500 * at, 160, 400, 300).text = body
+        else:
+            slide.placeholders[at + 1].text = f"{head}\n{body}"
+            slide.placeholders[at + 1].text_frame.paragraphs[0].runs[0].font.bold = True
+    deck.save("a.pptx")
+    assert [p.text for p in Reading("a.pptx").passages if p.kind == "item"] == [
+        "Tide mills: Work at night",
+        "Tide mills: Need a creek",
+        "Wind mills: Stop in a calm",
+    ]

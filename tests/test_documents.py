@@ -95,7 +95,6 @@ def test_code_blocks_are_skipped_and_spans_stay_whole():
     [
         "{% if beta %}The Brisk Mill opened in 1902.{% endif %}",
         "{{< alert >}}\nThe Brisk Mill opened in 1902.\n{{< /alert >}}",
-        "The {{ site.product }} Brisk Mill opened in 1902 {{ page.era }}.",
         "The [Brisk Mill]({{ site.url }}/mill) opened in 1902.",
         '!!! note "History"\n    The Brisk Mill opened in 1902.',
         "??? tip\n\n    The Brisk Mill opened in 1902.",

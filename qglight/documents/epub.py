@@ -10,8 +10,9 @@ from lxml import etree
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
-from qglight.documents.html import Walker, parse
+from qglight.documents.html import Walker, parse, styles_of
 from qglight.documents.limits import MAX_HTML, check_archive, check_size
+from qglight.documents.marks import with_notes
 from qglight.documents.passage import Problem
 from qglight.errors import require
 
@@ -29,9 +30,9 @@ def read(path: Path) -> Blocks:
         name = _xml(archive, "META-INF/container.xml").find(".//{*}rootfile").get("full-path")
         package, names = _xml(archive, name), set(archive.namelist())
 
-        def located(element: Any) -> str:
+        def located(element: Any, holder: str = name) -> str:
             return posixpath.normpath(
-                posixpath.join(posixpath.dirname(name), unquote(element.get("href", "")))
+                posixpath.join(posixpath.dirname(holder), unquote(element.get("href", "")))
             )
 
         items = {item.get("id"): item for item in package.iterfind("{*}manifest/{*}item")}
@@ -50,7 +51,11 @@ def read(path: Path) -> Blocks:
                 yield _MATTER[matter[chapter]]
             else:
                 check_size(archive.getinfo(chapter).file_size, MAX_HTML, f"its chapter {chapter}")
-                yield from Walker().children(parse(archive.read(chapter)))
+                root = parse(archive.read(chapter))
+                links = (located(link, chapter) for link in root.iter("link"))
+                sheets = [archive.read(link) for link in links if link in names and link.endswith(".css")]
+                styles = styles_of(root, *(sheet.decode(errors="replace") for sheet in sheets))
+                yield from with_notes(Walker(styles).children(root))
 
 
 def _xml(archive: ZipFile, name: str) -> Any:

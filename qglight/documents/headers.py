@@ -123,7 +123,7 @@ def _divides(upper: Sequence[str], lower: Sequence[str]) -> bool:
     if not spans:
         return False
     merged = any(upper[at] for at in spans)
-    return lower[0] in ("", upper[0]) or (merged and (not upper[0] or 1 in spans or _is_name(lower[0])))
+    return lower[0] in ("", upper[0]) or _is_name(lower[0]) or (merged and (not upper[0] or 1 in spans))
 
 
 def key_width(heads: Sequence[tuple[str, ...]], body: Grid) -> int:

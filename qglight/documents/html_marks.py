@@ -43,11 +43,18 @@ _MARKS = {
     }.items()
     for name in names.split()
 }
-_INVISIBLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_FOLDING = re.compile(
+    r"(?i)accordion|collaps|answer|faq|panel|tab-?(?:pane|content)|expand|toggle|disclosure"
+)
+_OPENER = (
+    "self::button or self::summary or self::dt or @aria-expanded or @aria-controls or @onclick or .//button"
+)
 _PROSE = 200  # characters in a paragraph that no menu would have
 
 
 def names_of(element: Element) -> set[str]:
+    if not element.attrib:
+        return {element.tag}
     values = (element.get(name, "") for name in ("class", "role", "epub:type", "data-type"))
     return {element.tag, *" ".join(values).lower().split()}
 
@@ -56,25 +63,47 @@ def _text(element: Element) -> str:
     return "".join(element.itertext()).strip()
 
 
-def is_hidden(element: Element) -> bool:
-    """A comment, or text that is hidden or struck out."""
-    return (
-        not isinstance(element.tag, str)
-        or element.tag in ("del", "s", "strike")
-        or element.get("hidden") not in (None, "until-found")
-        or bool(_INVISIBLE.search(element.get("style", "")))
-        or (element.tag in UNSEEN - {"head", "script", "style"} and len(_text(element)) > _PROSE)
-    )
-
-
-def is_silent(element: Element) -> bool:
-    """Not text of the document at all: scripts, controls, permalinks and the marks of notes."""
-    if element.tag in UNSEEN or names_of(element) & _SILENT:
+def is_collapsed(element: Element) -> bool:
+    """Whether a hidden element is one that a click shows, such as an answer under its question."""
+    if element.tag not in BLOCKS:
+        return False
+    own = " ".join(element.get(name, "") for name in ("class", "id", "role"))
+    if _FOLDING.search(own) or "aria-labelledby" in element.attrib:
         return True
+    before = element.getprevious()
+    if before is None or not isinstance(before.tag, str):
+        return False
+    return _text(before).endswith("?") or before.xpath(f"boolean({_OPENER} or .//*[@aria-expanded])")
+
+
+def is_unseen_prose(element: Element) -> bool:
+    return element.tag in UNSEEN - {"head", "script", "style"} and len(_text(element)) > _PROSE
+
+
+def is_box(element: Element) -> bool:
+    """A box to tick, and not one that only opens a menu."""
+    ticks = element.tag == "input" and element.get("type", "").lower() in ("checkbox", "radio")
+    return ticks and element.get("role") != "button"
+
+
+def _is_amid_text(element: Element) -> bool:
+    """As in "Press <button>Save</button> now", or beside a box to tick."""
+    parent = element.getparent()
+    boxed = any(map(is_box, parent.xpath("input|label/input")))
+    return boxed or bool((parent.text or "").strip() or (element.tail or "").strip())
+
+
+def is_silent(element: Element, names: set[str]) -> bool:
+    """Not text of the document at all: scripts, controls, permalinks and the marks of notes."""
+    if element.tag in UNSEEN or names & _SILENT:
+        return not (names & {"sr-only"} and _text(element) in ("+", "/"))  # the parts of a fraction
     if element.tag in ("button", "label"):
-        return len(_text(element).split()) < 4 and element.getparent().tag not in HEADINGS
+        short = len(_text(element).split()) < 4 and not _text(element).endswith("?")
+        return short and element.getparent().tag not in HEADINGS and not _is_amid_text(element)
     if element.tag == "sup":
-        return element.find(".//a") is not None or _text(element).startswith(("[", ":"))
+        return any("#" in link.get("href", "#") for link in element.iter("a")) or _text(element).startswith(
+            ("[", ":")
+        )
     if element.tag == "a" and element.get("href", "").startswith("#"):
         raised = element.find("sup") is not None and len(_text(element)) < 4
         return raised or bool(re.fullmatch(r"[¶#§↑↩🔗]|\[\d+\]", _text(element)))
@@ -98,9 +127,7 @@ def left_out(element: Element) -> LeftOut | None:
             "td",
             "th",
         )
-        return passage.CODE if alone else None
-    if element.tag == "math" and element.get("display") == "block":
-        return passage.FORMULAS
+        return replace(passage.CODE, text=_text(element)) if alone else None
     if element.tag in ("div", "aside") and (label := element.find("*")) is not None:
         is_label = names_of(label) & {"title", "admonition-title"}
         if is_label and names_exercises(_text(label)):
@@ -108,7 +135,15 @@ def left_out(element: Element) -> LeftOut | None:
     if (element.tag not in BLOCKS and "footnote" not in names) or element.tag == "body":
         return None
     kind = next((_MARKS[name] for name in sorted(names) if name in _MARKS), None)
+    if kind == passage.CODE:
+        return replace(kind, text="".join(element.itertext()).strip("\n"))
+    if kind == passage.NAVIGATION and not names & _MARKS.keys() - {"dropdown"} and _holds_sentences(element):
+        return None  # not a menu, but a box that unfolds
     return replace(kind, count=len(element.findall(".//li")) or 1) if kind == passage.REFERENCES else kind
+
+
+def _holds_sentences(element: Element) -> bool:
+    return any(re.search(r"\w \w+ \w+[.!]", text) for text in element.xpath(".//text()[not(ancestor::a)]"))
 
 
 class WebPage:

@@ -31,5 +31,7 @@ def check_archive(path: Path) -> None:
         parts = archive.infolist()
     require(not any(part.flag_bits & 1 for part in parts), "it is encrypted. Save it without a password.")
     check_size(sum(part.file_size for part in parts), MAX_UNPACKED, "its unpacked size")
-    markup = sum(part.file_size for part in parts if part.filename.lower().endswith(("ml", ".htm", ".rels")))
+    markup = sum(
+        part.file_size for part in parts if part.filename.lower().endswith(("ml", ".htm", ".rels", ".css"))
+    )
     check_size(markup, MAX_MARKUP, "the unpacked size of its text")

@@ -1,6 +1,7 @@
 """Markdown: CommonMark, with the tables, definition lists, notes and template tags of site generators."""
 
 import re
+import textwrap
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -16,40 +17,15 @@ from mdit_py_plugins.footnote import footnote_plugin
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.decoding import NOT_TEXT, open_text
 from qglight.documents.furniture import Furniture
-from qglight.documents.html import Walker, parse
+from qglight.documents.html import Walker, parse, styles_of
 from qglight.documents.html_marks import UNSEEN
 from qglight.documents.limits import MAX_MARKDOWN, MAX_NESTING, check_nesting, check_size
+from qglight.documents.markdown_tags import without_tags
+from qglight.documents.marks import with_notes
 from qglight.documents.passage import FURNITURE
 from qglight.errors import require
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_ENCLOSED = re.compile(
-    r"^[ \t]*(?:\{%-?\s*(highlight|comment|capture)\b(?:(?!\{%-?\s*\1).)*?\{%-?\s*end\1\s*-?%\}"
-    r"|\{\{[<%]\s*(highlight|mermaid)\b(?:(?!\{\{[<%]\s*\2).)*?\{\{[<%]\s*/\2\s*[>%]\}\}"
-    r"|\$\$(?:(?!\n\n|\$\$).)+\$\$[ \t]*$)",
-    re.DOTALL | re.MULTILINE,
-)
-_TAG = re.compile(
-    r"""(?P<code>(?<!`)(?P<ticks>`+)(?!`)[^\n]{1,500}?(?<!`)(?P=ticks)(?!`))
-    | \{%-?\s*comment\s*-?%\}[^\n]{0,2000}?\{%-?\s*endcomment\s*-?%\}
-    | \{::comment\}[\s\S]{0,2000}?\{:/(?:comment)?\}
-    | \{%(?:(?!\n\n|\{%)[\s\S]){0,1000}?%\} | \{\{(?:(?!\n\n|\{\{)[\s\S]){0,1000}?\}\}\}?   # Liquid, Jinja, Hugo
-    | \{\#\s[^{}]{0,2000}\#\} | \{/\*[^{}]{0,2000}\*/\}                      # their comments, and MDX's
-    | \{(?::|[ ]?[\#.][A-Za-z])[^{}\n]{0,300}\} | \{[ ]?[\w-]+=[^{}\n]{0,300}\}  # attributes
-    | \{[a-z:]{2,20}\}(?=`)                                                   # MyST's roles
-    | (?<=>)[ ]?\[![A-Za-z]+\][+-]?                                           # GitHub's alerts
-    | (?<=[-*+][ ])\[[ xX]\][ ]                                               # check boxes
-    | (?<!^)\[\^[^\]\s]{1,40}\]                                               # footnote marks
-    | (?<![\w:/]):(?:material|octicons|fontawesome|simple)-[\w-]+:            # icons
-    | ^[ \t]*(?::::+[^\n]*(?:\n[ \t]+:\w[^\n]*)* | \^ | \[\[?_?TOC_?\]?\] | \*\[[^\]\n]+\]:[^\n]* | -+8<-+[^\n]*
-      | import[ ][^\n]+[ ]from[ ]['"][^\n]+ | ///[^\n]*)[ \t]*$""",
-    re.VERBOSE | re.MULTILINE,
-)
-_TAB = re.compile(r'^([ \t]*)===\+? "[^"\n]*"[ \t]*$', re.MULTILINE)
-_TIGHT_HEADING = re.compile(
-    r"^(#{1,6})(?=[A-Z][^\n#]{0,80}(?<![.,])$)", re.MULTILINE
-)  # as older sites allowed
-_WIKI_LINK = re.compile(r"(?<![\w\]`])\[\[(?:[^\[\]|\n]+\|)?([^\W\d][^\[\]|\n]*)\]\]")
 _CONTAINER = re.compile(
     r"</?(?:div|section|details|summary|figure|figcaption|aside|center|[A-Z][a-z]\w*)\b[^<>]*>\s*$"
 )
@@ -65,14 +41,15 @@ def read(path: Path) -> Blocks:
     check_size(len(text), MAX_MARKDOWN)
     require("\0" not in text, NOT_TEXT)
     title, text = _front_matter(text)
-    yield Block("title", _TAG.sub("", title))
+    yield Block("title", without_tags(title))
     lines = text.split("\n")
     for index in Furniture().find(lines):  # Markdown that was converted from a PDF has them too
         if re.match(r"\f?(?:\w|[-–—] ?\d+ ?[-–—]\s*$)", lines[index]):  # not in a table, a list or code
             lines[index] = "\u200b"  # a line that shows nothing, and does not end its paragraph
             yield FURNITURE
-    markup = _html(_without_tags("\n".join(lines)))
-    yield from Walker(lines="data-line").children(parse(f"<body>{markup}"))
+    markup = _html(without_tags("\n".join(lines)), text.split("\n"))
+    root = parse(f"<body>{markup}")
+    yield from with_notes(Walker(styles_of(root), "data-line").children(root))
 
 
 def _front_matter(text: str) -> tuple[str, str]:
@@ -92,26 +69,8 @@ def _front_matter(text: str) -> tuple[str, str]:
     return title if isinstance(title, str) else "", "\n" * match[0].count("\n") + text[match.end() :]
 
 
-def _without_tags(text: str) -> str:
-    """Every line keeps its number."""
-
-    def enclosed(match: re.Match[str]) -> str:
-        mark = "<pre></pre>" if "highlight" in match.groups() or match[2] else "<!-- -->"
-        return ('<div class="equation"></div>' if match[0].endswith("$") else mark) + "\n" * match[0].count(
-            "\n"
-        )
-
-    def tag(match: re.Match[str]) -> str:
-        return match["code"] or "\ufdd1" + "\n" * match[0].count("\n")
-
-    text = _TAG.sub(tag, _ENCLOSED.sub(enclosed, text))
-    # A tag takes a space along, lest it leave one before a comma, or an indent that would make a line code.
-    text = re.sub(r"(?m)(?<=\S) \ufdd1+(?=[.,;:!?)](?:\s|$))|(?:^|(?<= ))\ufdd1+ |\ufdd1", "", text)
-    text = _TIGHT_HEADING.sub(r"\1 ", text)
-    return _WIKI_LINK.sub(r"\1", _TAB.sub(r"\1!!! note", text))
-
-
-def _html(text: str, first_line: int = 1) -> str:
+def _html(text: str, typed: list[str], first_line: int = 1) -> str:
+    """`typed` has the lines as they were before their tags were removed, which is how code must stay."""
     parser, references = _parser(), dict[str, object]()
     tokens = parser.parse(text, references)
     closed = set(re.findall(r"</([a-z][\w.-]*)", text.lower()))
@@ -119,7 +78,10 @@ def _html(text: str, first_line: int = 1) -> str:
         check_nesting(token.level + 2)
         line = token.map[0] + first_line if token.map else 0
         if token.type == "fence" and _PROSE_FENCE.match(token.info):
-            token.type, token.content = "html_block", _html(token.content, line + 1)
+            token.type, token.content = "html_block", _html(token.content, typed, line + 1)
+        elif token.type in ("fence", "code_block"):
+            start = line - (token.type == "code_block")
+            token.content = textwrap.dedent("\n".join(typed[start : start + token.content.count("\n")]))
         elif token.type == "html_block":
             lines = enumerate(token.content.split("\n"), line)
             token.content = "\n".join(_OPENING.sub(rf'\g<0> data-line="{n}"', text, 1) for n, text in lines)

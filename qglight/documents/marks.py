@@ -36,18 +36,20 @@ class Mark(Flag):
     RAISED = auto()
     LOWERED = auto()
     FORMULA = auto()  # its text is the formula on one line, or "" if it cannot be written so
-    SYMBOL = (
-        auto()
-    )  # its text is codes in the Symbol font, such as "m" for µ, and not yet the true characters
+    SYMBOL = auto()  # its text is codes in the Symbol font, such as "m" for µ
     DINGBATS = auto()  # likewise for Wingdings
 
 
 # Noncharacters, which Unicode sets aside for a program's own use.
 _GONE, _RAISED, _NOTED, _LOWERED, _FORMULA, _END, HOLE = map(chr, range(0xFDE0, 0xFDE7))
+PICTURE = "\ufffc"
+_PICTURED = re.compile(rf"(?:(?<=[a-z,]\s){PICTURE}(?=\s+[a-z]|[.,;])|(?<=\d){PICTURE}|{PICTURE}(?=\d))")
+_FONTS = dict.fromkeys(["symbol", "symbolmt", "symbol mt"], Mark.SYMBOL) | {"wingdings": Mark.DINGBATS}
 _OPENERS = {Mark.FORMULA: _FORMULA, Mark.RAISED: _RAISED, Mark.LOWERED: _LOWERED}
 _ANY = re.compile(f"[{_GONE}-{_END}\ue000-\uf8ff\ufffd⁰¹²³⁴-⁹Â-ÅÎÏâ]")
 _SPAN = re.compile(f"([{_RAISED}-{_FORMULA}])([^{_RAISED}-{_END}]*){_END}")
 _TOUCHING = re.compile(f"([{_RAISED}{_LOWERED}])[^{_END}]*(?:{_END}\\1[^{_END}]*)+")
+_TYPED = re.compile("(?<=[^\\s⁰¹²³⁴-⁹⁻])[⁰¹²³⁴-⁹]+")
 _LINE = re.compile(r"\S(?:[^\n\u2028]*\S)?")
 _REMOVED = re.compile(rf"(?<![ {_GONE}])[ {_GONE}]*{_GONE}(?=[.,;:!?)](?:\s|$))|{_GONE}")
 _NOTE = re.compile(
@@ -80,6 +82,16 @@ def marked(text: str, marks: Mark) -> str:
     return _LINE.sub(lambda line: opener + _inner(line[0]) + _END, text) if opener else text
 
 
+def font_mark(family: str) -> Mark:
+    """Whether a font draws something else in the place of letters."""
+    return _FONTS.get(family.lower(), Mark.NONE)
+
+
+def without_pictures(text: str) -> str:
+    """A picture leaves a hole if it stands for a word, as in "Press ▣ to save"."""
+    return _PICTURED.sub(HOLE, text).replace(PICTURE, "") if PICTURE in text else text
+
+
 def _inner(text: str) -> str:
     """Marks do not nest, so those inside another are settled first."""
     return shown(text) if _SPAN.search(text) else text.replace(_GONE, "").translate(_PRIVATE)
@@ -92,7 +104,13 @@ def noted(text: str, labels: Collection[str]) -> str:
         known = match[1] == _RAISED and all(label in labels for label in re.split(r"[,–] ?", match[2]))
         return _NOTED + match[0][1:] if known else match[0]
 
-    return _SPAN.sub(span, _merged(text)) if labels and _RAISED in text else text
+    def typed(match: re.Match[str]) -> str:
+        label = scripts.unraised(match[0])
+        return _NOTED + label + _END if label in labels else match[0]
+
+    if not labels:
+        return text
+    return _SPAN.sub(span, _merged(text)) if _RAISED in text or _FORMULA in text else _TYPED.sub(typed, text)
 
 
 def with_notes(blocks: Iterable[Block | LeftOut | passage.Problem]) -> Blocks:
@@ -108,8 +126,14 @@ def with_notes(blocks: Iterable[Block | LeftOut | passage.Problem]) -> Blocks:
         for text in _texts(block):
             spans = _SPAN.findall(_merged(text)[1:]) if _RAISED in text else []
             raised.update(part.strip() for mark, run in spans if mark == _RAISED for part in run.split(","))
+            raised.update(map(scripts.unraised, _TYPED.findall(text)))
     for block in found:
         yield _each(block, lambda text: noted(text, labels)) if labels and isinstance(block, Block) else block
+
+
+def opens_a_note(text: str) -> bool:
+    """Whether a text starts with a raised label."""
+    return bool(_NOTE.match(text) and _label(text))
 
 
 def _label(text: str) -> str:
@@ -132,6 +156,7 @@ def shown(text: str) -> str:
     before = ""  # the end of what is read so far
     for span in _SPAN.finditer(text):
         (mark, run), plain, after = span.groups(), text[at : span.start()], text[span.end() : span.end() + 20]
+        plain = scripts.without_typed_note_marks(plain)
         before, at = (before + plain)[-60:], span.end()
         if mark == _LOWERED:
             run = scripts.lowered(run)
@@ -143,7 +168,7 @@ def shown(text: str) -> str:
             run = HOLE if is_note is None else _GONE if is_note else scripts.raised(before, run)
         read += [plain, run]
         before += run
-    text = scripts.without_typed_note_marks(_REMOVED.sub("", "".join([*read, text[at:]])))
+    text = _REMOVED.sub("", "".join([*read, scripts.without_typed_note_marks(text[at:])]))
     return re.sub(f"[{_GONE}-{_END}]", "", _MISREAD.sub(HOLE, _LOST.sub(HOLE, text)))
 
 

@@ -1,9 +1,10 @@
 """Plain text, whose headings, lists and paragraphs show only in how its lines fall. It is streamed."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -11,6 +12,7 @@ from qglight.documents.blocks import Block, Blocks, confirmed
 from qglight.documents.boilerplate import names_a_section
 from qglight.documents.decoding import NOT_TEXT, open_text
 from qglight.documents.furniture import Furniture
+from qglight.documents.marks import with_notes
 from qglight.documents.passage import CODE, FURNITURE, MAX_CHARACTERS, TABLE_ROWS, LeftOut
 from qglight.documents.prose import FINISHED, HANGING, MARKER, dictionary, reads_as_heading, runs_on
 from qglight.documents.sentences import first_cut
@@ -18,6 +20,7 @@ from qglight.documents.tables import is_list, table_blocks
 from qglight.errors import require
 
 _STRETCH = 32_000  # characters looked at together: several pages
+_NOTE_REACH = 200  # blocks from a footnote's mark to the note
 _RULE = re.compile(r"\s*([-=~*_^#+])(?: ?\1){2,}\s*")
 _NUMBERED = re.compile(r"(\d+(?:\.\d+)*)\.?\s+(?=[A-Z])")
 _CELL_GAP = re.compile(r" *\t[ \t]*| +[|│] +|(?<![.!?:,;\s])  +| {4,}")
@@ -35,7 +38,14 @@ def read(path: Path) -> Blocks:
 
 
 def blocks(stream: TextIO) -> Blocks:
-    return confirmed(_in_context(_blocks(stream)))
+    return _with_notes(confirmed(_in_context(_blocks(stream))))
+
+
+def _with_notes(blocks: Blocks) -> Blocks:
+    """Blocks are held back only after a raised figure, until its note may have come."""
+    for block in blocks:
+        raised = isinstance(block, Block) and re.search("[⁰¹²³⁴-⁹]", block.text)
+        yield from with_notes([block, *islice(blocks, _NOTE_REACH)]) if raised else [block]
 
 
 def _in_context(blocks: Blocks) -> Blocks:
@@ -133,7 +143,7 @@ def _group(lines: list[_Line]) -> Blocks:
     lines = [line for line in lines if not _RULE.fullmatch(line.text)]
     indented = all(line.text.startswith(("  ", "\t", ">>> ")) for line in lines)
     if indented and sum(bool(_CODE.search(line.text.strip())) for line in lines) * 2 > len(lines):
-        yield CODE
+        yield replace(CODE, text=textwrap.dedent("\n".join(line.text for line in lines)))
         return
     if rows := _table(lines, False):
         yield from rows

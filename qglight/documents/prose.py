@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Container, Iterator
 from functools import cache
+from itertools import pairwise
 
 # A stop, and what may follow it: quotes, brackets, a citation, and a run that `marks.py` has raised or removed.
 FINISHED = re.compile(
@@ -43,6 +44,12 @@ _NOTE_MARK = re.compile(
     r"(?:(?<=[.,;:!?”\")])|(?<=[^\W\d]) (?=\[[^]]*\][.,;]))"
     r"(?:\[(?:\d{1,3}(?:[,–-] ?\d{1,3}){0,5}|citation needed|note \d+)\])+"
 )
+_NEEDS_BRACKETS = re.compile(
+    r"(?i)(?:\b(?:is|are|was|were|be|as|in|to|of|on|at|by|and|or|from|with|within|over|than|into|see|the|an?|like"
+    r"|outside|inside|[a-z]*(?:return|give|yield|become|equal|print|get|take|accept|contain|hold|read|use|pass)e?s?)"
+    r"|\w\(\w*\)|:)$|\b(?:range|interval|list|array|vector|tuple|shape|bound|coordinate|ind(?:ex|ice)|value|input"
+    r"|output|default|point|pair)s?\b(?: \w+){0,2}$"
+)
 
 
 class Cleaner:
@@ -79,8 +86,17 @@ class Cleaner:
 
 
 def _without_note_marks(text: str) -> str:
-    """Citation marks go, but not an interval such as "lies in [0, 1]."."""
-    return _NOTE_MARK.sub(lambda mark: mark[0] if mark[0].startswith(" [0") else "", text)
+    """Citation marks go, but not an interval or a list that the sentence needs."""
+
+    def citation(mark: re.Match[str]) -> str:
+        before = text[max(mark.start() - 80, 0) : mark.start()]
+        if mark[0][0] == "[" and not re.search(r"[:,]$|\w\(\w*\)$", before):
+            return ""
+        numbers = [int(number) for number in re.findall(r"\d+", mark[0])]
+        unlike = 0 in numbers or any(not 0 < after - number < 40 for number, after in pairwise(numbers))
+        return mark[0] if numbers and (unlike or _NEEDS_BRACKETS.search(before)) else ""
+
+    return _NOTE_MARK.sub(citation, text) if "[" in text else text
 
 
 @cache

@@ -45,7 +45,7 @@ def table_blocks(
     depth = header_depth([row for row in seen if not is_across(row)], marked, presumed)
     depth = min(depth, next((at for at, row in enumerate(seen) if at and is_across(row)), depth))
     heads = _heads([row for _, row in rows[:depth]], width)
-    keys = key_width(_heads(seen[:depth], width), [row for row in seen[depth:] if not is_across(row)])
+    keys = key_width(_heads(seen[:depth], width), [row for _, row in rows[depth:] if not is_across(row)])
     group: tuple[Cell, ...] = ()  # a row across the table, such as "Children", holds for those below it
     for at, (line, row) in enumerate(rows[depth:], depth + 1):
         if not is_across(row):
@@ -69,7 +69,7 @@ def _heads(header: Grid, width: int) -> list[tuple[str, ...]]:
     """Where cells cannot be merged, an upper head is typed once and those beside it are left empty."""
     header = [list(row) for row in header]
     for row, below in pairwise(header):
-        for column in range(2, width):
+        for column in range(1, width):
             row[column] = row[column] or (row[column - 1] if below[column] and below[column - 1] else "")
     return [tuple(dict.fromkeys(row[column] for row in header if row[column])) for column in range(width)]
 
