@@ -8,6 +8,7 @@ from helpers import example
 
 import qglight
 from qglight.english.facts import Fact
+from qglight.harvesting.authors.rules.rows import row_items
 from qglight.harvesting.choosing import Offer, spread
 from qglight.models.folder import SHIPPED, load_model
 
@@ -94,12 +95,37 @@ def test_a_figure_from_a_table_keeps_its_unit(pairs):
     assert found and all("(thousands)" in pair.question for pair in found)
 
 
-def test_a_grid_of_one_quantity_names_row_and_column_as_cases():
-    Path("a.md").write_text("| | Urban | Rural |\n|---|---|---|\n| Grade 2 | $40 | $35.50 |\n")
-    [row] = qglight.read_documents("a.md")
-    assert (
-        row.text == "The figure for Grade 2 under Urban is $40. The figure for Grade 2 under Rural is $35.50."
+@pytest.mark.parametrize(
+    ("table", "asked"),
+    [
+        (
+            ["Mill|Built|Owner|Sails", "Brisk|1902|Orla Fenn|four"],
+            {
+                "When was the mill Brisk built?": "1902",
+                "Who is the owner of the mill Brisk?": "Orla Fenn",
+                "What are the sails of the mill Brisk?": "four",
+            },
+        ),
+        (["Name|Designed by|Open?", "Orn Dam|Ida Marsh|yes"], {"Who was Orn Dam designed by?": "Ida Marsh"}),
+        ([" |Urban|Rural", "Grade 2|$40|none"], {"What is the figure for Grade 2 under Urban?": "$40"}),
+        (["Mill|Rebuilt", "Brisk|twice"], {}),
+    ],
+)
+def test_a_row_is_asked_about_by_its_heads(table, asked):
+    head, row = table
+    Path("a.md").write_text(f"|{head}|\n|{'---|' * len(head.split('|'))}\n|{row}|\n")
+    [passage] = qglight.read_documents("a.md")
+    assert {item.question: item.answer for item in row_items(passage)} == asked
+
+
+def test_a_row_is_about_its_last_key_and_a_cell_under_both_its_heads(pairs):
+    Path("a.html").write_text(
+        "<table><tr><th rowspan=2>Town<th rowspan=2>Mill<th rowspan=2>Owner<th colspan=2>Year<tr><th>Built<th>Rebuilt"
+        "<tr><td rowspan=2>Kelby<td>Brisk<td>Orla Fenn<td>1902<td>1955<tr><td>Tarn<td>Piet Vos<td>1911<td>1960</table>"
     )
+    asked = {pair.answer: pair.question for pair in pairs("a.html")}
+    assert asked["Orla Fenn"] == "Who is the owner of the mill Brisk?"
+    assert asked["1960"] == "When was the mill Tarn rebuilt?"
 
 
 @pytest.mark.parametrize(

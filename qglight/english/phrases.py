@@ -64,18 +64,6 @@ def without_asides(phrase: Phrase) -> Phrase:
     return kept + aside
 
 
-def with_units(row: Phrase) -> Phrase:
-    """In a table's row, brackets hold a column's unit. Each joins the word before it, and so is no aside."""
-    kept, depth = list[Token](), 0
-    for token in row:
-        if kept and GAP not in (token.tag, kept[-1].tag) and (depth or token.word == "("):
-            depth += (token.word == "(") - (token.word == ")")
-            kept[-1] = kept[-1]._replace(text=text_of([kept[-1], token]))
-        else:
-            kept.append(token)
-    return kept
-
-
 def split(phrase: Phrase, cuts: Callable[[int], object]) -> list[Phrase]:
     """The stretches between the tokens at which `cuts` holds."""
     parts: list[Phrase] = [[]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from qglight.documents import Passage
-from qglight.english.phrases import FINITE, Phrase, text_of, with_a_verb, with_units
+from qglight.english.phrases import FINITE, Phrase, text_of, with_a_verb
 from qglight.english.spans import completed, ends_a_list, is_whole
 from qglight.errors import InputError, require
 from qglight.harvesting.authors.rules.candidates import Candidate
@@ -68,6 +68,10 @@ def _answers(
     has_verb = any(token.tag in (*FINITE, "VB") for token in phrase)
     if len(phrase) < _MIN_WORDS or phrase[-1].text == "?" or not has_verb or _REFERS.search(text_of(phrase)):
         return
+    if passage.cells and not any(
+        c.start <= sentence.starts[0] < sentence.ends[-1] <= c.span[1] for c in passage.cells
+    ):
+        return  # of a row, only the sentences within a cell are prose
     for words, worth in sorted(selection.spans, key=lambda span: span.words.start):
         words = completed(phrase, words)
         span, answer = (sentence.starts[words[0]], sentence.ends[words[-1]]), phrase[words.start : words.stop]
@@ -76,6 +80,5 @@ def _answers(
         alone = is_whole(passage.text, *span) and not ends_a_list(phrase, words)
         if said and wanted and alone and span[0] >= passage.lead:
             statement = with_subject(phrase, words, vague, full)
-            statement = with_units(statement) if passage.kind == "row" else statement
             whole = sentence.starts[0], sentence.ends[-1]
             yield Candidate(passage, span, whole, statement, answer, worth)

@@ -9,6 +9,7 @@ from qglight.documents import Passage
 from qglight.harvesting.authors.base import Author
 from qglight.harvesting.authors.rules.answers import choose_answers, given_answer
 from qglight.harvesting.authors.rules.questions import write_questions
+from qglight.harvesting.authors.rules.rows import row_items
 from qglight.harvesting.item import Item
 from qglight.harvesting.journal import stamps
 from qglight.harvesting.wanted import Wanted
@@ -27,13 +28,14 @@ class RuleAuthor(Author):
     def write(
         self, passages: Iterator[Passage], wanted: Wanted, counts: Counter[str]
     ) -> Iterator[dict[Passage, list[Item]]]:
-        while batch := {passage: list[Item]() for passage in islice(passages, wanted.batch)}:
+        while batch := {passage: list(row_items(passage)) for passage in islice(passages, wanted.batch)}:
             for item in chain(*write_questions(self.writer, choose_answers(self.selector, list(batch)))):
                 batch[item.passage].append(item)
             yield batch
 
     def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> list[Item]:
-        return write_questions(self.writer, [given_answer(self.selector, passage, span)])[0]
+        cells = [item for item in row_items(passage) if item.span[0] <= span[0] < span[1] <= item.span[1]]
+        return cells or write_questions(self.writer, [given_answer(self.selector, passage, span)])[0]
 
     def settings(self) -> object:
         return self._weights

@@ -75,9 +75,6 @@ def _fault(question: str, candidate: Candidate) -> str | None:
         return "the question is broken"
     if question.startswith(("When", "Where")) and _MEASURE.fullmatch(candidate.answer):
         return "the question is likely wrong"
-    has_unit = candidate.passage.kind == "row" and "(" in text_of(candidate.statement)
-    if has_unit and "(" not in question + candidate.answer:
-        return "the question loses its column's unit"
     own = stems(text[lead:]) - stems(text[:lead]) - stems(candidate.answer)
     unowned = "any item of the list would answer the question" if lead and not own & stems(question) else None
     return fault_of(question, candidate.answer) or unowned

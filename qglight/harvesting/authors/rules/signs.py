@@ -20,6 +20,7 @@ _OPEN_ENDED = re.compile(
 )
 _LIMITS = {"not", "t", "cannot", "never", "no", "only"}  # "t" is what is left of "n't"
 _REPEATS_A_WORD, _LOSES_A_LIMIT = -1.5, -0.8
+ON_A_ROW = 3.8  # set by judgement too: the judge learnt on sentences, and doubts every question on a row
 
 
 class Signs(NamedTuple):
