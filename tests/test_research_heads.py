@@ -20,11 +20,11 @@ from helpers import (
     sample_examples,
     write_jsonl,
 )
-from pytorch_lightning.callbacks import LambdaCallback
-from test_trainer import sample, stock, tiny
+from pytorch_lightning.callbacks import LambdaCallback, ModelCheckpoint
+from test_trainer import sample, spy, stock, tiny
 
-from qglight import Head, HeadOutput, InputError
-from qglight.heads import AnswerContrast, Consistency
+from qglight import Head, HeadOutput, InputError, QuestionModel
+from qglight.heads import AnswerContrast, Consistency, CopiedWords, QuestionWord, SemanticMatching
 from qglight.training.schedule import Optimization, Weighting
 from qglight.training.watch import HeadWatch, verdicts
 
@@ -75,6 +75,47 @@ def test_a_head_can_have_the_rows_of_a_sentence_in_one_batch():
         return sum(batch.count(sentence) > 1 for batch in batches for sentence in batch)
 
     assert paired_share(AnswerContrast()) > paired_share(Consistency())
+
+
+@pytest.mark.parametrize(
+    "head", [AnswerContrast, lambda weight: SemanticMatching(weight, negatives="same_sentence")]
+)
+def test_a_head_at_weight_0_is_trained_on_its_batches_and_resumes_on_them(head):
+    def batches(model, **options):
+        rows, watcher = spy(lambda trainer, batch: batch.indices)
+        saver = ModelCheckpoint("saved", "{step}", every_n_train_steps=1, save_top_k=-1)
+        stock(watcher, saver, max_steps=3, limit_val_batches=0).fit(model, sample(), **options)
+        return rows
+
+    control = batches(tiny(heads={"head": head(0)}))
+    assert batches(QuestionModel(), ckpt_path="saved/step=1.ckpt") == control[1:]
+    assert batches(tiny(heads={"head": head(1e-12)})) == control != batches(tiny(heads={}))
+
+
+def test_no_validation_metric_depends_on_the_size_of_its_batches():
+    heads = {"contrast": AnswerContrast(), "match": SemanticMatching(size=2)}
+    model = tiny(heads=heads | {"copied": CopiedWords(), "word": QuestionWord()})
+    model.build(sample_examples())
+    rows = write_jsonl("rows.jsonl", invented(22))
+    first, *others = (
+        stock().validate(model, sample(val=rows, batch_size=7, eval_batch_size=size), verbose=False)[0]
+        for size in (64, 2, 15)
+    )
+    assert first["val/contrast/paired"] > 0.7 and others == [first] * 2
+
+
+def test_a_metric_is_the_mean_over_the_rows_that_it_was_measured_on():
+    def measure(record, batch):
+        years = [float(example.answer) for example in batch.examples if example.answer.isdigit()]
+        return HeadOutput(record.loss, {"year": torch.tensor(years), "never": torch.tensor([])})
+
+    rows = invented(6)
+    year = sum(int(row["answer"]) for row in rows[::2]) / 3
+    files = dict.fromkeys(("train", "val", "test"), write_jsonl("rows.jsonl", rows))
+    trainer = stock(max_epochs=1)
+    trainer.fit(tiny(heads={"own": Given(measure)}), sample(**files, batch_size=1))
+    assert logged("log", "val/own/year") == logged("log", "train/own/year") == pytest.approx([year])
+    assert "val/own/never" not in trainer.callback_metrics
 
 
 def test_a_column_stays_with_its_row_and_counts_as_data(cli):
@@ -137,6 +178,15 @@ def test_a_learnt_weight_follows_its_formula():
     )
 
 
+@pytest.mark.parametrize("loss", [-0.1, 0.0])
+def test_a_learnt_weight_is_bounded_and_can_fall_again(loss):
+    head = losing(lambda record: torch.tensor(loss if model.global_step < 6 else 5.0))
+    model = tiny(heads={"own": head}, weighting={"own": Weighting(learnt=True)}, optimizer=Optimization(1.0))
+    stock(max_steps=10, log_every_n_steps=1, limit_val_batches=0).fit(model, sample())
+    weights = logged("log", "train/own/weight")
+    assert max(weights) == pytest.approx(10) and weights[-1] < 5
+
+
 def test_a_schedule_sets_the_weight_in_the_loss():
     extra = []
     watcher = LambdaCallback(
@@ -192,4 +242,6 @@ def test_measuring_gradients_changes_no_weight(cli):
     ],
 )
 def test_heads_that_teach_nothing_are_named(accuracy, epochs, wanted):
+    sparse = [(accuracy(step), 0.5, 32) if step % 2 else (0, 0.5, 0) for step in range(1000)]
+    assert "".join(verdicts(sparse, 1000 / epochs)) == wanted
     assert "".join(verdicts([(accuracy(step), 0.5, 32) for step in range(1000)], 1000 / epochs)) == wanted

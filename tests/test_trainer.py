@@ -164,6 +164,26 @@ def test_a_script_resumes_exactly_with_a_fresh_module():
     assert same_weights(whole.state_dict(), resumed.state_dict())
 
 
+def test_a_callback_sees_the_questions_and_scores_of_the_evaluation_that_is_ending():
+    seen = []
+
+    def note(split):
+        def hook(trainer, module):
+            logged = trainer.callback_metrics[f"{split}/rouge_l"].item()
+            seen.append(
+                (len(module.written), logged == pytest.approx(module.metrics.compute()["rouge_l"].item()))
+            )
+
+        return hook
+
+    trainer = stock(
+        LambdaCallback(on_validation_epoch_end=note("val"), on_test_epoch_end=note("test")), max_epochs=1
+    )
+    trainer.fit(model := tiny(), data := sample(test=write_jsonl("rows.jsonl", invented(4))))
+    trainer.test(model, data, verbose=False)
+    assert seen == [(12, True), (4, True)] and len(model.scores) == 1
+
+
 def test_early_stopping_sees_a_training_metric():
     (trainer := stock(EarlyStopping("train/match/loss", min_delta=100, patience=1), max_epochs=9)).fit(
         tiny(), sample()

@@ -10,7 +10,8 @@ from qglight.heads.base import Head, HeadOutput
 class AnswerContrast(Head):
     """Make a question likelier under its own answer than under another row's in the same sentence.
 
-    The core runs again on the rows that have such a neighbour. Their share is logged as "paired".
+    The core runs again on the rows that have such a neighbour. Their share is logged as "paired", and
+    the accuracy is theirs alone.
 
     Args:
         weight: The factor on this head's loss.
@@ -32,7 +33,9 @@ class AnswerContrast(Head):
             if other >= 0 and examples[other].sentence == examples[row].sentence
         }
         if not crossed:
-            return HeadOutput(record.loss.new_zeros(()), {"accuracy": 0.0, "chance": 0.0, "paired": 0.0})
+            return HeadOutput(
+                record.loss.new_zeros(()), {"accuracy": record.loss[:0], "chance": 0.5, "paired": 0.0}
+            )
         lead = record.rerun(crossed.values()).loss - record.loss[list(crossed)]
         loss = F.softplus(-lead, beta=1 / self.margin).sum() / len(batch)
         return HeadOutput(loss, {"accuracy": lead > 0, "chance": 0.5, "paired": len(crossed) / len(batch)})

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from qglight.cores.base import Batch, Record, Sizes
 from qglight.errors import InputError, require
+from qglight.metrics.means import Mean
 from qglight.settings import arguments_of, instantiate, remember_arguments
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,8 @@ class HeadOutput:
 
     Attributes:
         loss: Before the head's weight: a loss for each row, or their mean.
-        metrics: Scalars to log. Given "accuracy" and "chance", the accuracy of guessing, `fit` can tell
+        metrics: To log: each a number for the whole batch, or a tensor with a value for each row or other thing
+            that could be measured. Given "accuracy" and "chance", the accuracy of guessing, `fit` can tell
             whether the head learnt anything.
     """
 
@@ -77,10 +79,7 @@ def run_head(name: str, head: Head, record: Record, batch: Batch) -> HeadOutput:
         f"the head {name} returned a loss of shape {list(loss.shape)}: give one for each row, or their mean",
     )
     require("loss" not in output.metrics, f"the head {name} cannot call one of its metrics loss")
-    metrics = {
-        metric: value.detach().float().mean() if isinstance(value, Tensor) else float(value)
-        for metric, value in output.metrics.items()
-    }
+    metrics: dict[str, Any] = {metric: Mean.of(value, len(batch)) for metric, value in output.metrics.items()}
     return HeadOutput(loss.mean() if loss.ndim else loss, metrics)
 
 

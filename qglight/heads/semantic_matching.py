@@ -73,5 +73,5 @@ class SemanticMatching(Head):
         paired = others[:, 0] >= 0  # a row with no mismatch is left out, which keeps the classes balanced
         rows = paired.sum().clamp(min=1)
         loss = (F.softplus(-margins).mean(dim=1).sum(dim=0) * paired).sum() / rows
-        accuracy = ((margins > 0).float().mean(dim=(0, 1)) * paired).sum() / rows
-        return HeadOutput(loss, {"accuracy": accuracy, "chance": 0.5 * paired.any()})
+        accuracy = (margins > 0).float().mean(dim=(0, 1))[paired]
+        return HeadOutput(loss, {"accuracy": accuracy, "chance": 0.5})

@@ -12,8 +12,8 @@ from qglight.metrics import diagnostics, scoring
 from qglight.metrics.overlap import rouge_l
 from qglight.models.folder import SavedModel
 from qglight.studies.plots import curves, heat_map
+from qglight.training.evaluation import Written
 from qglight.training.logs import Rows
-from qglight.training.module import Written
 
 _EXAMPLES = 5
 _DRAWN = ("bleu4", "token_loss", "/loss", "/accuracy")

@@ -15,8 +15,10 @@ from pytorch_lightning.plugins.io import TorchCheckpointIO
 from qglight.errors import InputError, require
 from qglight.io.files import atomic
 from qglight.training.internals import can_resume_exactly
-from qglight.training.module import MONITOR
-from qglight.training.run import FORMAT, Run
+from qglight.training.run import Run
+from qglight.training.stored import CHECKPOINT_FORMAT
+
+MONITOR = "val/bleu4"
 
 
 class WholeCheckpoints(TorchCheckpointIO):
@@ -36,7 +38,7 @@ class WholeCheckpoints(TorchCheckpointIO):
                 f"{path} is damaged. Copy best.ckpt over it, or delete it to start over."
             ) from error
         require(
-            checkpoint.get("qglight_format", math.inf) <= FORMAT,
+            checkpoint.get("qglight_format", math.inf) <= CHECKPOINT_FORMAT,
             f"{path} is foreign, or from a newer qglight",
         )
         return checkpoint

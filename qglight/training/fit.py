@@ -8,11 +8,10 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from qglight.models.folder import Saved
 from qglight.training import tracking
-from qglight.training.checkpoints import validation_scores
+from qglight.training.checkpoints import MONITOR, validation_scores
 from qglight.training.cli import FitCLI
 from qglight.training.internals import batches_trained
 from qglight.training.lightning import quiet_lightning
-from qglight.training.module import MONITOR
 from qglight.training.run import Run
 from qglight.training.slurm import requeue_on_signal
 

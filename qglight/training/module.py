@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Self
 
 import torch
@@ -19,31 +18,26 @@ from qglight.cores.recurrent.core import Recurrent
 from qglight.errors import require
 from qglight.hardware import require_precision
 from qglight.heads.base import Head, columns_of, describe_head, rebuild_head, run_head
+from qglight.metrics.means import Mean, pooled
 from qglight.metrics.overlap import Bleu, RougeL
 from qglight.metrics.scoring import tokenize
-from qglight.models.folder import Saved, SavedModel, describe_core, describe_model, rebuild_core, save_model
+from qglight.models.folder import Saved, SavedModel, describe_model, save_model
 from qglight.search import Decoding
 from qglight.settings import from_json, to_json
 from qglight.text.annotate import Window
 from qglight.text.example import Example
-from qglight.training import stored
+from qglight.training import state, stored
 from qglight.training.data.cache import Examples
-from qglight.training.data.module import Loader, QuestionData
+from qglight.training.data.module import Loader, QuestionData, ValidationBatch
 from qglight.training.data.pairs import sample_pairs
+from qglight.training.evaluation import Findings, ScoreFirst, Written
 from qglight.training.internals import given_loaders, resume_with_the_next_epoch
 from qglight.training.needs import warn_if_untagged
-from qglight.training.run import FORMAT
-from qglight.training.schedule import Optimization, Scheduler, Weighting, expected_steps
+from qglight.training.schedule import LEAST_LOG_VARIANCE, Optimization, Scheduler, Weighting, expected_steps
 from qglight.training.watch import DivergenceGuard, HeadWatch
 
-MONITOR = "val/bleu4"
-
-Written = list[tuple[Example, Question]]
-
-_OPTIMIZATION, _DECODING = (
-    Optimization(),
-    Decoding(),
-)  # told apart by identity from equal ones that were asked for
+# Told apart by identity from equal ones that were asked for.
+_OPTIMIZATION, _DECODING = Optimization(), Decoding()
 
 
 class QuestionModel(LightningModule):
@@ -69,7 +63,6 @@ class QuestionModel(LightningModule):
     ) -> None:
         super().__init__()
         self._blueprint = (core,)  # in a tuple, an unbuilt core is not registered as a module
-        self._description: tuple[Core, dict[str, Any]] | None = None
         self.source: Window | None = None  # what the core was trained to read, once that is known
 
         # What is left unsaid here is taken from a saved model or a checkpoint.
@@ -78,21 +71,21 @@ class QuestionModel(LightningModule):
             "optimizer": optimizer is _OPTIMIZATION,
             "decoding": decoding is _DECODING,
         }
-        self._unsaid = {name for name, absent in unsaid.items() if absent}
+        self.unsaid = {name for name, absent in unsaid.items() if absent}
         self.optimizer, self.decoding = _settings(Optimization, optimizer), _settings(Decoding, decoding)
-        self._set_heads(heads or {}, weighting or {})
-        self.save_hyperparameters(self._hyperparameters())
+        self.set_heads(heads or {}, weighting or {})
+        self.save_hyperparameters(self.hyperparameters())
 
         self.metrics = MetricCollection(  # every rank gives them all rows, so they need no syncing
             [Bleu(sync_on_compute=False), RougeL(sync_on_compute=False)], compute_groups=False
         )
         self.scores: list[float] = []  # of each validation so far
         self.written: Written = []  # by the last validation or test, in the rows' order
-        self._pending: dict[int, tuple[Example, Question]] = {}
+        self._findings: Findings | None = None  # of the validation or test under way
 
         self.progress = 0.0  # the share of training done, if a head's weight depends on it
         self.terms: dict[str, Tensor] = {}  # the unweighted losses of the step under way
-        self.recent: deque[dict[str, float]] = deque()  # the values of this epoch's last steps
+        self.recent: deque[dict[str, Mean]] = deque()  # the values of this epoch's last steps
         self.gradient_norm, self._rate_in_use = torch.zeros(()), 0.0
         if isinstance(core, Core) and core.built:
             self.build(())
@@ -132,7 +125,7 @@ class QuestionModel(LightningModule):
     @lr.setter
     def lr(self, lr: float) -> None:
         self.optimizer = replace(self.optimizer, lr=lr)
-        self._unsaid.discard("optimizer")
+        self.unsaid.discard("optimizer")
         self.hparams["optimizer"] = to_json(self.optimizer)
 
     # Making the layers
@@ -142,12 +135,12 @@ class QuestionModel(LightningModule):
         if isinstance(blueprint := self.blueprint, Saved):
             _, saved = describe_model(blueprint.folder)
             self.source = from_json(Window, saved["source"])
-            if "decoding" in self._unsaid:
+            if "decoding" in self.unsaid:
                 self.decoding = from_json(Decoding, saved["decoding"])
         self.core = blueprint.build(examples)
-        self._build_heads()
+        self.build_heads()
 
-    def _set_heads(self, heads: Mapping[str, Any], weighting: Mapping[str, Any]) -> None:
+    def set_heads(self, heads: Mapping[str, Any], weighting: Mapping[str, Any]) -> None:
         """Each may be an object, or the plain values that a checkpoint keeps of one."""
         made = {
             name: rebuild_head(head) if isinstance(head, Mapping) else head for name, head in heads.items()
@@ -157,6 +150,8 @@ class QuestionModel(LightningModule):
             require(isinstance(head, Head), f"the head {name} should be an instance of a subclass of Head")
         for name in weighting if made else ():
             require(name in made, f"weighting names {name!r}, but the heads are: {', '.join(made)}")
+        # Heads at weight 0 have their say too, so that a control is trained on the same batches.
+        self.keeps_sentences_together = any(head.keeps_sentences_together for head in made.values())
         self.heads: dict[str, Head] = {name: head for name, head in made.items() if head.weight}
         self.weighting = {
             name: _settings(Weighting, weighting[name]) for name in self.heads if name in weighting
@@ -170,10 +165,10 @@ class QuestionModel(LightningModule):
             }
         )
 
-    def _build_heads(self) -> None:
+    def build_heads(self) -> None:
         for head in self.heads.values():
             head.build(self.core.sizes)
-        self.hparams.update(self._hyperparameters())
+        self.hparams.update(self.hyperparameters())
         self._hparams_initial = dict(self.hparams)  # loggers show what a saved model brought
 
     def _require_built(self) -> None:
@@ -181,6 +176,7 @@ class QuestionModel(LightningModule):
 
     def setup(self, stage: str) -> None:
         require_precision(self.trainer.precision)
+        ScoreFirst.put_first(self.trainer)
         for loader in given_loaders(self.trainer):
             if isinstance(loader, Loader):
                 loader.data.trainer = self.trainer
@@ -225,7 +221,8 @@ class QuestionModel(LightningModule):
         batch = self._encoded(batch)
         record = self.core(batch)
         total = record.loss.mean()
-        per_token = record.loss.detach().sum() / record.question_mask.sum()
+        tokens = int(record.question_mask.sum())
+        per_token = Mean(record.loss.detach().sum().item() / tokens, tokens)
         values: dict[str, Tensor | float] = {"s2s/loss": total, "s2s/token_loss": per_token}
         for name, head in self.heads.items():
             output = run_head(name, head, record, batch)
@@ -233,6 +230,7 @@ class QuestionModel(LightningModule):
                 self.weighting[name].factor(self.progress) if name in self.weighting else 1
             )
             if (log_variance := self.log_variances.get(f"of_{name}")) is not None:
+                log_variance.data.clamp_(min=LEAST_LOG_VARIANCE)  # in place, so that it can rise again
                 total, weight = total + weight * log_variance, weight * (-log_variance).exp()
             total = total + weight * output.loss
             reported = {"loss": output.loss, "weight": weight, **output.metrics}
@@ -256,7 +254,7 @@ class QuestionModel(LightningModule):
     def training_step(self, batch: Batch, batch_idx: int = 0) -> Tensor:
         values = self(batch)
         self.terms = {name: values[f"{name}/loss"] for name in ("s2s", *self.heads)}
-        self.recent.append({name: torch.as_tensor(value).item() for name, value in values.items()})
+        self.recent.append({name: Mean.of(value, len(batch)) for name, value in values.items()})
         self._rate_in_use = self.trainer.optimizers[0].param_groups[0]["lr"]
         self._log_recent()
         return values["loss"]
@@ -272,11 +270,10 @@ class QuestionModel(LightningModule):
 
     def _log_recent(self, sync_dist: bool = False) -> None:
         """A batch holds rows of one length, so one step's loss says little: log the mean of the last steps."""
+        means = pooled(self.recent)
         for name, latest in self.recent[-1].items():
-            steps = (
-                [latest] if name.endswith("/weight") else [step[name] for step in self.recent if name in step]
-            )
-            self.log(f"train/{name}", fmean(steps), prog_bar=name == "loss", sync_dist=sync_dist)
+            value = latest if name.endswith("/weight") else means[name]
+            self.log(f"train/{name}", float(value), prog_bar=name == "loss", sync_dist=sync_dist)
         self.log("lr", self._rate_in_use, sync_dist=sync_dist)
 
     def configure_optimizers(self) -> Any:
@@ -324,11 +321,14 @@ class QuestionModel(LightningModule):
         return [question.text for question in self._write(batch)]
 
     def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
-        batch = self._encoded(batch)
-        values = {f"val/{name}": value for name, value in self(batch).items() if not name.endswith("/weight")}
-        self.log_dict(values, batch_size=len(batch), sync_dist=True)
-        diverged = values["val/s2s/loss"].isnan()  # as under `lr_find`, which goes on all the same
-        self._keep(batch, [Question("", -math.inf)] * len(batch) if diverged else self._write(batch))
+        parts = batch if isinstance(batch, ValidationBatch) else None
+        diverged = False  # as under `lr_find`, which goes on all the same
+        for part in parts.for_losses if parts else [batch]:
+            values = {name: Mean.of(value, len(part)) for name, value in self(part).items()}
+            self._found().measured[self._rows(part)[0]] = values
+            diverged |= math.isnan(values["s2s/loss"])
+        for part in parts.for_search if parts else [batch]:
+            self._keep(part, [Question("", -math.inf)] * len(part) if diverged else self._write(part))
 
     def test_step(self, batch: Batch, batch_idx: int = 0) -> None:
         self._keep(batch, self._write(batch))
@@ -337,96 +337,65 @@ class QuestionModel(LightningModule):
         batch = self._encoded(batch)
         return [best for best, *_ in self.core.write(batch, self.decoding)]
 
+    def _found(self) -> Findings:
+        self._findings = self._findings or Findings()
+        return self._findings
+
+    def _rows(self, batch: Batch) -> Sequence[int]:
+        """A plain loader's rows have no numbers, and are dealt to the ranks in turn."""
+        ranks, done = self.trainer.world_size, len(self._found().written)
+        return batch.indices or [(done + row) * ranks + self.global_rank for row in range(len(batch))]
+
     def _keep(self, batch: Batch, questions: list[Question]) -> None:
-        ranks, rank = self.trainer.world_size, self.global_rank
-        indices = batch.indices or [(len(self._pending) + row) * ranks + rank for row in range(len(batch))]
-        self._pending.update(zip(indices, zip(batch.examples, questions, strict=True), strict=True))
+        written = zip(batch.examples, questions, strict=True)
+        self._found().written.update(zip(self._rows(batch), written, strict=True))
 
     def on_validation_start(self) -> None:
-        self._pending = {}
+        self._findings = Findings()
 
     def on_test_start(self) -> None:
-        self._pending = {}
+        self._findings = Findings()
 
     def on_validation_epoch_end(self) -> None:
-        scores = self._score("val")
-        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
-            self.scores.append(scores["bleu4"])
-            self._refresh_rate()
+        self.conclude("val")
 
     def on_test_epoch_end(self) -> None:
-        self._score("test")
+        self.conclude("test")
 
-    def _score(self, split: str) -> dict[str, float]:
-        """Bring every rank's questions together, keyed by row so that none can count twice, and log the metrics."""
-        shares: list[Any] = [self._pending] * self.trainer.world_size
-        if len(shares) > 1:
-            torch.distributed.all_gather_object(shares, self._pending)
-        merged = {index: row for share in shares for index, row in share.items()}
-        self.written = [merged[index] for index in sorted(merged)]
-
+    def conclude(self, split: str) -> None:
+        """Set `written` and log the scores of the validation or test that has just ended, unless that is done."""
+        if not self._findings:
+            return
+        (self.written, means), self._findings = self._findings.gather(self.trainer.world_size), None
+        scores = {
+            name: float(mean) for name, mean in means.items() if mean.count and not name.endswith("/weight")
+        }
         with torch.inference_mode(False):  # or a fit after a test could not update them
             self.metrics.reset()
             self.metrics.update(
                 [tokenize(question.text) for _, question in self.written],
                 [[tokenize(example.question)] for example, _ in self.written],
             )
-            scores = {name: float(value) for name, value in self.metrics.compute().items()}
+            scores |= {name: float(value) for name, value in self.metrics.compute().items()}
         for name, value in scores.items():
             self.log(f"{split}/{name}", value, prog_bar=name == "bleu4", sync_dist=True, reduce_fx="max")
-        return scores
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            self.scores.append(scores["bleu4"])
+            self._refresh_rate()
 
     # Checkpoints
 
-    def _hyperparameters(self) -> dict[str, Any]:
+    def hyperparameters(self) -> dict[str, Any]:
         heads = {name: describe_head(head) for name, head in self.heads.items()}
         settings = {name: to_json(getattr(self, name)) for name in ("optimizer", "decoding", "weighting")}
         return {"heads": heads, **settings}
 
-    def _describe_core(self) -> dict[str, Any]:
-        if not (self._description and self._description[0] is self.core):
-            self._description = self.core, describe_core(self.core)
-        return self._description[1]
-
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """The core's description holds its vocabulary, which is too large for a logger's hyperparameters."""
-        checkpoint["hyper_parameters"] = checkpoint.get("hyper_parameters", {}) | self._hyperparameters()
-        checkpoint |= {
-            "qglight_format": FORMAT,
-            "core": self._describe_core(),
-            "source": to_json(self.source),
-        }
-        checkpoint |= {"head_names": list(self.heads), "validation_scores": list(self.scores)}
+        state.store(self, checkpoint)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's core, and its settings where none were given. Lightning then loads the weights."""
         stored.upgrade(checkpoint, self.trainer.ckpt_path if self._trainer else None)
-        settings, built_for = checkpoint["hyper_parameters"], self.core.sizes if self.built else None
-        for name, kind in (("optimizer", Optimization), ("decoding", Decoding)):
-            if name in self._unsaid:
-                setattr(self, name, _settings(kind, settings[name]))
-        if "heads" in self._unsaid and settings["heads"] and not self.heads:
-            self._set_heads(settings["heads"], settings["weighting"])
-            built_for = None
-        # Layers that will do are kept: an optimiser may hold them, as it does when `lr_find` restores.
-        if not (self.built and self._describe_core() == checkpoint["core"]):
-            self.core = rebuild_core(checkpoint["core"])
-            self._description = self.core, checkpoint["core"]
-        if built_for != self.core.sizes:
-            self._build_heads()
-        self.source = checkpoint["source"] and from_json(Window, checkpoint["source"])
-        self.scores = list(checkpoint["validation_scores"])
-
-        theirs = checkpoint["head_names"]
-        if not self.heads:
-            state = checkpoint["state_dict"].items()
-            checkpoint["state_dict"] = {
-                k: w for k, w in state if not k.startswith(("head_modules.", "log_variances."))
-            }
-        require(
-            not self.heads or list(self.heads) == theirs,  # their weights are stored by position
-            f"the checkpoint's heads are {theirs}, in that order, but this module's are {list(self.heads)}",
-        )
+        state.restore(self, checkpoint)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:

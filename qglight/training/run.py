@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from qglight.errors import InputError, require
 from qglight.io.files import read_json, read_yaml, write_json, write_text
 
-FORMAT = 2  # of run folders and checkpoints
+FORMAT = 2
 RUNS = Path("runs")
 
 _MOVED = {"qglight.inference.folder.Saved": "qglight.models.folder.Saved"}

@@ -14,6 +14,8 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from qglight.errors import require
 
+LEAST_LOG_VARIANCE = -math.log(10)  # a learnt factor would grow without end on a loss of 0 or less
+
 
 @dataclass(frozen=True)
 class Optimization:
@@ -94,7 +96,7 @@ class Weighting:
     Args:
         schedule: Points [share of training, factor], joined by straight lines and level beyond their ends.
             [[0, 0], [0.3, 1]] rises from 0 over the first 30% of the steps.
-        learnt: Train a log-variance s, which makes the head's term exp(-s) · loss + s.
+        learnt: Train a log-variance s, which makes the head's term exp(-s) · loss + s. The factor stops at 10.
     """
 
     schedule: tuple[tuple[float, float], ...] = ((0.0, 1.0),)

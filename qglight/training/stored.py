@@ -14,8 +14,9 @@ from qglight.io.files import ASSETS, read_json
 from qglight.models.folder import SHIPPED, Saved, describe_core, describe_model, rebuild_core
 from qglight.settings import instantiate
 from qglight.training.data.module import QuestionData
-from qglight.training.run import FORMAT, Run
+from qglight.training.run import Run
 
+CHECKPOINT_FORMAT = 2
 FIRST_SHIPPED = ASSETS / "squad-format-1.json.gz"  # the model.json that qglight:squad meant in format 1
 
 
@@ -33,10 +34,10 @@ def upgrade(checkpoint: dict[str, Any], path: str | Path | None) -> None:
     """Add to a checkpoint that was read from `path` what today's format holds."""
     version = checkpoint.get("qglight_format")
     require(
-        isinstance(version, int) and version <= FORMAT,
+        isinstance(version, int) and version <= CHECKPOINT_FORMAT,
         f"{path or 'the checkpoint'} is foreign, or from a newer qglight",
     )
-    if version == FORMAT:
+    if version == CHECKPOINT_FORMAT:
         return
     run = Run(Path(path or "").absolute().parent.parent)
     require(
@@ -51,7 +52,7 @@ def upgrade(checkpoint: dict[str, Any], path: str | Path | None) -> None:
         if head.get("init_args", {}).get("weight", 1)
     }
     checkpoint |= {
-        "qglight_format": FORMAT,
+        "qglight_format": CHECKPOINT_FORMAT,
         "hyper_parameters": {name: model[name] for name in ("optimizer", "decoding")}
         | {"heads": heads, "weighting": {}},
         "head_names": list(heads),

@@ -28,7 +28,9 @@ class HeadWatch(Callback):
     def __init__(self, every: int = 200) -> None:
         require(every >= 0, "HeadWatch's `every` cannot be negative")
         self.every = every
-        self.history: dict[str, list[tuple[float, float, int]]] = {}  # each batch's accuracy, chance and rows
+        self.history: dict[
+            str, list[tuple[float, float, int]]
+        ] = {}  # each batch's accuracy, chance and rows measured
         self.largest: dict[str, float] = {}  # of the gradient norms measured
         self._measured_step = -1
 
@@ -67,7 +69,9 @@ class HeadWatch(Callback):
         for name in module.heads:
             if (accuracy := values.get(f"{name}/accuracy")) is not None:
                 chance = values.get(f"{name}/chance", float("nan"))
-                self.history.setdefault(name, []).append((accuracy, chance, len(batch)))
+                self.history.setdefault(name, []).append(
+                    (accuracy if accuracy.count else 0.0, chance, accuracy.count)
+                )
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         for name in module.heads if trainer.is_global_zero else ():
@@ -82,15 +86,18 @@ def verdicts(history: Sequence[tuple[float, float, int]], epoch_length: float) -
 
     "From the start" is within a tenth of training or half an epoch, whichever is longer.
     """
-    if not history:
+    if not any(rows for *_, rows in history):
         return
     accuracy, chance, rows = np.array(history).T
-    stretches = np.array_split(
-        np.arange(len(rows)), int(np.clip(rows.sum() // _LEAST_ROWS, 1, min(_STRETCHES, len(rows))))
-    )
-    solved = next((stretch[-1] + 1 for stretch in stretches if accuracy[stretch].mean() >= _SOLVED), None)
+    steps = np.flatnonzero(rows)
+    stretches = np.array_split(steps, int(np.clip(rows.sum() // _LEAST_ROWS, 1, min(_STRETCHES, len(steps)))))
+
+    def mean(values: np.ndarray, stretch: np.ndarray) -> float:
+        return np.average(values[stretch], weights=rows[stretch])
+
+    solved = next((stretch[-1] + 1 for stretch in stretches if mean(accuracy, stretch) >= _SOLVED), None)
     late = np.concatenate(stretches[-max(len(stretches) // 10, 1) :])
-    final, guess = accuracy[late].mean(), chance[late].mean()
+    final, guess = mean(accuracy, late), mean(chance, late)
     if solved and solved <= max(len(rows) / 10, epoch_length / 2):
         yield f"was solved from the start: {_SOLVED:.0%} right by step {solved}."
     elif final <= guess + _NEAR_CHANCE:

@@ -17,6 +17,11 @@ class Draw:
     indices: list[int]
     seed: int = 0
 
+    def parts(self, size: int) -> list["Draw"]:
+        """Each is seeded by its first row, and so is the same whichever draw it was cut from."""
+        cut = (self.indices[start : start + size] for start in range(0, len(self.indices), size))
+        return [Draw(indices, indices[0]) for indices in cut]
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -83,9 +88,10 @@ class TrainingBatches:
         return np.lexsort((place, np.where(bucket % 2, question, -question), bucket, pool))
 
 
-def evaluation_batches(lengths: np.ndarray, batch_size: int, shard: Shard) -> list[Draw]:
-    """The same batches whatever the number of ranks, so that the scores are the same too."""
-    order = np.argsort(lengths[:, 0], kind="stable")
+def evaluation_batches(lengths: np.ndarray, groups: np.ndarray, batch_size: int, shard: Shard) -> list[Draw]:
+    """By length, with a group's rows side by side. The batches are the same whatever the number of ranks."""
+    leader = np.unique(groups, return_index=True)[1]
+    order = np.lexsort((groups, lengths[leader[groups], 0]))
     batches = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
     return [Draw(batch.tolist(), int(batch[0])) for batch in shard.take(batches)]
 

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,20 @@ log = logging.getLogger(__name__)
 _MODELS_OWN = Window()  # told apart by identity from an equal window that was asked for
 
 
+@dataclass(frozen=True)
+class ValidationBatch(Batch):
+    """A batch with its rows cut up in two ways, into parts that are not yet encoded.
+
+    Attributes:
+        for_losses: Of training's size. A head may set a row against the others of its batch, so its metrics
+            then compare with training's, and do not depend on `eval_batch_size`.
+        for_search: Of `eval_batch_size`.
+    """
+
+    for_losses: Sequence[Batch] = ()
+    for_search: Sequence[Batch] = ()
+
+
 class QuestionData(LightningDataModule):
     """Reads rows, makes and caches their features, and serves batches with matched and unmatched pairs.
 
@@ -40,8 +54,8 @@ class QuestionData(LightningDataModule):
         columns: Column names that differ from ours, as in {context: passage, answer: span}.
         source: What the model reads of each context. A saved model brings its own.
         batch_size: Rows in a training batch, on each device.
-        eval_batch_size: Rows in a validation or test batch.
-        keep_sentences_together: Put rows of one sentence in one batch even if no head asks, as a control needs.
+        eval_batch_size: The most rows for which a validation or a test writes questions at once.
+        keep_sentences_together: Put rows of one sentence in one batch even if no head asks for it.
         max_train_rows: Train on a seeded sample of this many rows.
         held_out: Rows to aim for in a held-out split, which also stops at about a tenth of all rows.
         split_seed: Chooses the held-out rows. It is apart from the run's seed so that runs stay comparable.
@@ -107,7 +121,7 @@ class QuestionData(LightningDataModule):
         elif codec is not self._codec:
             self._lengths = {}
         self.source, self._extra, self._codec = source, model.columns, codec
-        self._heads_keep_sentences = any(head.keeps_sentences_together for head in model.heads.values())
+        self._heads_keep_sentences = model.keeps_sentences_together
 
     def setup(self, stage: str) -> None:
         """Make the examples that `stage` needs, unless they have been made."""
@@ -173,12 +187,24 @@ class QuestionData(LightningDataModule):
             self._lengths[split] = np.array([measure(example) for example in self.examples[split]])
         return self._lengths[split]
 
-    def batch(self, split: str, draw: Draw) -> Batch:
+    def sentences(self, split: str) -> np.ndarray:
+        """[rows]: a number that rows share if they have the same sentence."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(e.sentence, len(numbers)) for e in self.examples[split]])
+
+    def validation_batch(self, draw: Draw) -> ValidationBatch:
+        for_losses, for_search = (
+            [self.batch("val", part, encoded=False) for part in draw.parts(size)]
+            for size in (self.batch_size, self.eval_batch_size)
+        )
+        return ValidationBatch(**vars(self.batch("val", draw)), for_losses=for_losses, for_search=for_search)
+
+    def batch(self, split: str, draw: Draw, encoded: bool = True) -> Batch:
         rows = self.examples[split]
         examples = rows.__getitems__(draw.indices)
         return Batch(
             examples,
-            self._codec.encode(examples) if self._codec else None,
+            self._codec.encode(examples) if self._codec and encoded else None,
             pairs=sample_pairs(examples, draw.seed),
             indices=draw.indices,
             seed=draw.seed,
@@ -221,19 +247,25 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         for draw in self._training_draws() if self.purpose == "train" else self._evaluation_draws():
-            yield self.data.batch(self.split, draw)
+            yield (
+                self.data.validation_batch(draw) if self.split == "val" else self.data.batch(self.split, draw)
+            )
 
     def _evaluation_draws(self) -> list[Draw]:
-        rows, size = len(self.examples), self.data.eval_batch_size
+        data, rows, size = self.data, len(self.examples), self.data.eval_batch_size
         if self.purpose == "predict":
-            return ordered_batches(rows, size, self.data.shard)
-        return evaluation_batches(self.data.lengths(self.split), size, self.data.shard)
+            return ordered_batches(rows, size, data.shard)
+        if self.purpose == "test":
+            return evaluation_batches(data.lengths("test"), np.arange(rows), size, data.shard)
+        size = data.batch_size * max(size // data.batch_size, 1)
+        return evaluation_batches(data.lengths("val"), data.sentences("val"), size, data.shard)
 
     def _training_draws(self) -> Iterator[Draw]:
-        data, examples, groups = self.data, self.examples, None
-        if data.keep_sentences_together or data._heads_keep_sentences:
-            numbers: dict[str, int] = {}
-            groups = np.array([numbers.setdefault(example.sentence, len(numbers)) for example in examples])
+        data = self.data
+        data.setup("fit")
+        groups = (
+            data.sentences("train") if data.keep_sentences_together or data._heads_keep_sentences else None
+        )
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))  # where `seed_everything` leaves it
         batches = TrainingBatches(data.lengths("train"), groups, data.batch_size, seed, self.data.shard)
         trainer: Any = data.trainer
