@@ -355,3 +355,15 @@ def test_a_hidden_group_on_a_slide_is_left_out():
     deck.save("a.pptx")
     found = Reading("a.pptx")
     assert found.texts == [RAIN] and found.left_out == {HIDDEN.kind: 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        ("a.html", f"<p>It takes as much as</p><p>{FRACTION}</p><p>litres. {RAIN}</p>", "as much as 3/4"),
+        ("a.md", f"It takes as much as\n\n$$\n\\sum_i x_i\n$$\n\nlitres. {RAIN}", None),
+        ("a.md", f"It takes {FRACTION}\n\n, or more, litres. {RAIN}", "3/4, or more,"),
+    ],
+)
+def test_a_formula_on_its_own_line_stays_in_its_sentence(name, typed, meant):
+    assert within(Reading(name, typed)) == meant

@@ -151,10 +151,9 @@ def test_all_formats_hold_the_same_pairs(cli):
         {r["_id"]: r["text"] for r in read_jsonl(f"beir/{n}.jsonl")} for n in ("corpus", "queries")
     )
     header, *lines = (line.split("\t") for line in Path("beir/qrels/test.tsv").read_text().splitlines())
-    assert header == ["query-id", "corpus-id", "score"] and len(corpus) == 3
-    assert [(queries[q], corpus[p]) for q, p, _ in lines] == [
-        (pair["question"], pair["context"]) for pair in pairs
-    ]
+    assert header == ["query-id", "corpus-id", "score"] and "It is short." in " ".join(corpus.values())
+    assert [queries[q] for q, _, _ in lines] == [pair["question"] for pair in pairs]
+    assert all(pair["context"] in corpus[p] for pair, (_, p, _) in zip(pairs, lines, strict=True))
 
 
 @pytest.mark.parametrize(

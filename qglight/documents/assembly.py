@@ -19,6 +19,7 @@ from qglight.documents.joining import joined
 from qglight.documents.language import LanguageCheck, language_name
 from qglight.documents.marks import HOLE, settled, whole
 from qglight.documents.passage import (
+    CODE,
     FOREIGN,
     MAX_CHARACTERS,
     UNTICKED,
@@ -63,6 +64,8 @@ def passages(blocks: Blocks, source: str, name: str, language: str) -> Iterator[
     document = _Document(source, name, language)
     kept = said = False
     for block in joined(settled(blocks)):
+        if isinstance(block, LeftOut) and block == CODE:
+            block = replace(block, headings=tuple(document.headings.values()))
         for item in document.read(block) if isinstance(block, Block) else [block]:
             kept, said = kept or isinstance(item, Passage), said or isinstance(item, Problem)
             document.left_out = document.left_out or isinstance(item, LeftOut)

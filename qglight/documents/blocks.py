@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from qglight.documents.passage import FURNITURE, Cell, LeftOut, Problem
+from qglight.documents.passage import CODE, FURNITURE, Cell, LeftOut, Problem
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,9 @@ def confirmed(blocks: Blocks) -> Blocks:
     heading: Block | None = None
     skipped = False  # whether something under it was left out
     for block in blocks:
+        if block == CODE and heading:
+            yield heading
+            heading = None
         if not isinstance(block, Block):
             yield block
             skipped = skipped or block != FURNITURE

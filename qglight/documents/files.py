@@ -87,6 +87,10 @@ def is_document(path: Path) -> bool:
     return reader in _GZIPPED if path.suffix.lower() == ".gz" else reader is not None
 
 
+def is_records(path: Path) -> bool:
+    return _READERS.get(suffix(path)) == "records"
+
+
 def read_files(files: Sequence[Path], language: str = "en") -> Items:
     """As `read_file` on each, but a folder's pictures and the like are named a kind at a time."""
     others = defaultdict(list)
@@ -113,6 +117,15 @@ def read_text(text: str, source: str = "text", language: str = "en", title: str 
     return _guarded(_text(Record(source, title, text), source, language), source)
 
 
+def read_record(record: Record, path: Path, language: str = "en") -> Items:
+    """As `read_file`, for one record of that file."""
+    return _guarded(_text(record, _name(path), language), record.source)
+
+
+def _name(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def _text(record: Record, name: str, language: str) -> Items:
     blocks = chain([Block("title", record.title)], plain.blocks(io.StringIO(record.text, newline=None)))
     yield from passages(blocks, record.source, name, language)
@@ -120,15 +133,13 @@ def _text(record: Record, name: str, language: str) -> Items:
 
 def _file(path: Path, language: str) -> Items:
     require(is_document(path), f"it is not {_KINDS}. Save it as one of those.")
-    reader, name = _READERS[suffix(path)], Path(path.name.removesuffix(".gz")).stem
+    reader, name = _READERS[suffix(path)], _name(path)
     if path.is_file() and not path.stat().st_size:
         yield Problem(f"{path} has no text", lost=False)
     elif reader == "records":
         item = None
         for item in records(path):
-            yield from (
-                _guarded(_text(item, name, language), item.source) if isinstance(item, Record) else [item]
-            )
+            yield from (read_record(item, path, language) if isinstance(item, Record) else [item])
         yield from [] if item else [Problem(f"{path} has no text", lost=False)]
     else:
         if reader != "plain":

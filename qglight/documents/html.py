@@ -10,6 +10,7 @@ from lxml import etree
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.decoding import NOT_TEXT, decoded
+from qglight.documents.formulas import from_mathml
 from qglight.documents.html_formulas import formula, with_formulas
 from qglight.documents.html_marks import (
     BLOCKS,
@@ -139,7 +140,8 @@ class Walker:
             self._text.append(PICTURE if element.tag in ("svg", "select", "object", "canvas") else "")
         elif kind := self._left_out(element):
             yield from self._flush() if element.tag in BLOCKS else []
-            yield kind
+            maths = element.findall(".//math") if kind == passage.FORMULAS else []
+            yield replace(kind, text=from_mathml(maths[0])) if len(maths) == 1 else kind
         elif element.tag in BLOCKS:
             yield from self._flush()
             yield from self._block(element, names)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.boilerplate import CAPTION
-from qglight.documents.passage import CODE, FORMULAS, MAX_CHARACTERS
-from qglight.documents.prose import FINISHED, runs_on
+from qglight.documents.marks import HOLE
+from qglight.documents.passage import CODE, FORMULAS, MAX_CHARACTERS, LeftOut
+from qglight.documents.prose import FINISHED, HANGING, runs_on
 
 _MAX_FLOATS = 80
 _LABELLED = re.compile(r"[^.:,]{2,30}: ")
@@ -16,7 +17,14 @@ def joined(blocks: Blocks) -> Blocks:
     held: list[Block] = []  # a block, then the figures and tables that may be interrupting it
     try:
         for block in blocks:
-            if not isinstance(block, Block):
+            if (
+                isinstance(block, LeftOut)
+                and block == FORMULAS
+                and len(held) == 1
+                and _awaits_formula(held[0])
+            ):
+                held[0] = replace(held[0], text=f"{held[0].text} {block.text or HOLE}")
+            elif not isinstance(block, Block):
                 if block in (CODE, FORMULAS):
                     yield from held
                     held = []
@@ -46,6 +54,16 @@ def _continues(first: Block, second: Block) -> bool:
         and not any(term.strip() == first.text.strip() for term in first.terms)
         and not (second.terms and second.text.startswith(second.terms[0]))
         and not (_LABELLED.match(first.text) and _LABELLED.match(second.text))  # a glossary's entries
+    )
+
+
+def _awaits_formula(block: Block) -> bool:
+    """Whether a formula on a line of its own is a part of this block's last sentence."""
+    unfinished = not FINISHED.search(block.text.rstrip()[-20:])
+    return (
+        block.kind == "paragraph"
+        and unfinished
+        and (len(block.text.split()) > 5 or bool(HANGING.search(block.text)))
     )
 
 

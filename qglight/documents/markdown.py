@@ -81,7 +81,9 @@ def _html(text: str, typed: list[str], first_line: int = 1) -> str:
             token.type, token.content = "html_block", _html(token.content, typed, line + 1)
         elif token.type in ("fence", "code_block"):
             start = line - (token.type == "code_block")
-            token.content = textwrap.dedent("\n".join(typed[start : start + token.content.count("\n")]))
+            code = "\n".join(typed[start : start + token.content.count("\n")])
+            quoted = typed[line - 1].lstrip().startswith(">") and token.level
+            token.content = textwrap.dedent(re.sub(r"(?m)^ *>", "", code) if quoted else code)
         elif token.type == "html_block":
             lines = enumerate(token.content.split("\n"), line)
             token.content = "\n".join(_OPENING.sub(rf'\g<0> data-line="{n}"', text, 1) for n, text in lines)

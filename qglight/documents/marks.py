@@ -185,7 +185,7 @@ def settled(blocks: Blocks) -> Blocks:
         if _GONE in text:
             yield passage.HIDDEN
         if block.kind == "paragraph" and _FORMULAS_ALONE.fullmatch(text):
-            yield passage.FORMULAS
+            yield replace(passage.FORMULAS, text=shown(text).strip())
             continue
         block = _each(block, shown)
         if block.text.strip() or block.kind in ("heading", "row"):

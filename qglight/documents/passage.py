@@ -78,12 +78,13 @@ class Problem:
 class LeftOut:
     """Text that is left out on purpose. `kind` is a plural that reads after the count: "3 code blocks".
 
-    A code block has its `text`, which a retrieval corpus keeps.
+    A code block has its `text` and `headings`, which a retrieval corpus keeps. A formula may have its `text`.
     """
 
     kind: str
     count: int = 1
     text: str = field(default="", compare=False)
+    headings: tuple[str, ...] = field(default=(), compare=False)
 
 
 BROKEN = LeftOut("sentences with a part that cannot be read")

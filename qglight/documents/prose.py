@@ -36,8 +36,8 @@ _NUMBER = re.compile(r"^(?:(?:Chapter|Part|Section|Step|Article) )?[\dIVX.]+[.:)
 _VERB = re.compile(
     r" (?:is|are|was|were|has|have|had|can|cannot|may|will|must|shall|should|[a-z]{3,}ed in \d+)\b"
 )
-_SMALL = re.compile(r"[(“\"](?![a-z]\) )[a-z]")
-_DASH = re.compile(r"(?<=[\w/][—–/@])[^\S\n]*\n\s*")
+_SMALL = re.compile(r"[(“\"](?![a-z]\) )[a-z]|[,;.](?:\s|$)")
+_DASH = re.compile(r"(?<=[\w/][—–/@])[^\S\n]*\n\s*|\n(?=[,;.](?:\s|$))")
 _ADDRESS = re.compile(r"((?:https?://|www\.)\S{1,200}(?:[=_?&%]|\.(?=\s*[a-z0-9]+[./])))[^\S\n]*\n\s*")
 _COMPOUND = re.compile(r"(?<!\w)(?=(\w+-\w+))")
 _NOTE_MARK = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from qglight.documents.marks import (
     Mark,
     font_mark,
     marked,
+    shown,
     ticked,
     with_notes,
     without_pictures,
@@ -32,7 +34,7 @@ _UNSHOWN = {f"{_W}del", f"{_W}moveFrom", f"{_W}pPr", f"{_W}rPr", f"{COMPATIBILIT
 _CHARACTERS = {
     _W + name: text
     for name, text in {
-        "tab": " ",
+        "tab": "\t",
         "ptab": " ",
         "br": "\u2028",
         "cr": "\u2028",
@@ -54,7 +56,14 @@ _PARAGRAPH_PARTS = {f"{_W}r", f"{_W}sdt", f"{OFFICE}oMath"}
 def read(path: Path) -> Blocks:
     document = docx.Document(opened(path))
     yield Block("title", document.core_properties.title)
-    yield from with_notes(_Reader(document).blocks(document.element.body))
+    for is_code, blocks in groupby(
+        with_notes(_Reader(document).blocks(document.element.body)), lambda block: block == passage.CODE
+    ):
+        if is_code:  # each of its lines is a paragraph
+            lines = [block.text for block in blocks if isinstance(block, passage.LeftOut)]
+            yield replace(passage.CODE, text="\n".join(lines))
+        else:
+            yield from blocks
 
 
 def _within(element: Any, tags: set[str]) -> Iterator[Any]:
@@ -127,7 +136,7 @@ class _Reader:
             text = HOLE
 
         if kind := next((kind for kind, names in _STYLES.items() if re.fullmatch(names, style)), None):
-            yield from [replace(kind, text=text.replace("\u2028", "\n"))] if text.strip() else []
+            yield from [replace(kind, text=shown(text).replace("\u2028", "\n"))] if text.strip() else []
         elif style == "title":
             yield Block("heading", text, level=0)
         elif style == "definition term":

@@ -4,20 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from qglight.documents import Passage
 from qglight.errors import require
-from qglight.export import anki, beir, markup, qti, rows, squad
+from qglight.export import anki, markup, qti, rows, squad
 from qglight.harvesting.item import Item, check_question
 
 ENDINGS = {"moodle": ".xml", "qti": ".zip", "anki": ".apkg", "html": ".html"}
 ENDINGS |= {"jsonl": ".jsonl", "csv": ".csv", "squad": ".json", "beir": "/"}
 
 # These take items as they come, and hold no more than a passage's in memory.
-PAIRS: dict[str, Callable[[Path, Iterable[Item], Iterable[Passage]], None]] = {
-    "jsonl": lambda path, items, passages: rows.jsonl(path, items, rows.PAIR),
-    "csv": lambda path, items, passages: rows.csv(path, items, rows.PAIR),
-    "squad": lambda path, items, passages: squad.write(path, items),
-    "beir": beir.write,
+PAIRS: dict[str, Callable[[Path, Iterable[Item]], None]] = {
+    "jsonl": lambda path, items: rows.jsonl(path, items, rows.PAIR),
+    "csv": lambda path, items: rows.csv(path, items, rows.PAIR),
+    "squad": squad.write,
 }
 QUIZZES: dict[str, Callable[[Path, Sequence[Item], str], None]] = {
     "moodle": partial(markup.write, "moodle.xml"),

@@ -26,6 +26,7 @@ def harvest_to_file(
     """Return how many documents could not be read. Until `output` is written, the work stays in a file beside it."""
     format = format_of(output, format, wanted.quiz)
     files = _documents(paths, [output / name for name in beir.FILES] if format == "beir" else [output], force)
+    corpus = beir.Corpus(files) if format == "beir" else None
     harvester, partial = load(), output.absolute().with_name(f".{output.absolute().name}.partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
     with harvester.run(read_files(files, harvester.author.language), wanted, partial) as found:
@@ -33,7 +34,11 @@ def harvest_to_file(
         if items:
             save_quiz(items, output, format)
         elif first := next(found.items, None):
-            PAIRS[format](output, chain([first], found.items), found.passages)
+            pairs = chain([first], found.items)
+            if corpus:
+                corpus.write(output, pairs, harvester.author.language)
+            else:
+                PAIRS[format](output, pairs)
     partial.unlink()
     log.info(str(found.summary))
     written = len(items) if wanted.quiz else found.summary.by_source.total()
