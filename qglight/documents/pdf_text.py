@@ -1,12 +1,13 @@
-"""The text on a PDF's pages, as PDFium finds it: runs of words, each with its place and its type."""
+"""The text on a PDF's pages, as PDFium finds it: words, each with its place and its type."""
 
 import ctypes
 import math
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,69 +15,36 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from qglight.documents.prose import MARKER, SUPERSCRIPTS
+from qglight.documents.marks import Mark
+from qglight.documents.pdf_drawing import Drawing, Placing, Shape
+from qglight.documents.pdf_runs import Run, Word, runs
+from qglight.documents.symbols import SYMBOL, UNKNOWN, WINGDINGS
 from qglight.errors import require
 
 _LOCK = threading.RLock()  # PDFium is not thread-safe, even across documents
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi\b|-mediital|cmbx|sfbx|cmb10")
 _MONO = re.compile(r"(?i)courier|mono(?!type)|nimbusmon|cm(?:sl|i)?tt|sftt|consol|menlo|typewriter")
-_NOTE_MARK = re.compile(r"\d{1,3}(?:[,–]\d{1,3})*|[*†‡§]+")
-_POWER = re.compile(r"(?:^|[(/×])(?:\d{1,3}|[a-z]|[kcmµ]m|ft)$")
-_BROKEN = {"\x02": "-", "\ufffe": "-"}  # how PDFium gives a hyphen at the end of a line
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
-
-
-class Word(NamedTuple):
-    """A word, or the part of one that is in one type. `y` is its baseline, and grows down the page."""
-
-    text: str
-    left: float
-    right: float
-    y: float
-    size: float
-    bold: bool
-    mono: bool
-    spaced: bool  # from the word before
-
-
-@dataclass
-class Run:
-    """Words that follow one another on a line, with no wide gap. `order` is that of drawing."""
-
-    words: list[Word]
-    order: int
-
-    def __post_init__(self) -> None:
-        main = max(self.words, key=lambda word: len(word.text) * word.size**2)
-        self.y, self.size = main.y, main.size
-        self.left, self.right = self.words[0].left, max(word.right for word in self.words)
-        self.noted = self._is_raised(self.words[0]) and bool(_NOTE_MARK.fullmatch(self.words[0].text))
-        self.words = list(self._without_marks())
-        self.text = spelt(self.words)
-
-    def _is_raised(self, word: Word) -> bool:
-        return word.size < 0.9 * self.size and word.y < self.y - 0.15 * self.size
-
-    def _without_marks(self) -> Iterator[Word]:
-        """A raised number is a power after a number or a unit, and otherwise the mark of a note."""
-        for before, word in zip([None, *self.words], self.words, strict=False):
-            if self._is_raised(word) and before and not word.spaced and _POWER.search(before.text):
-                yield word._replace(text=word.text.translate(SUPERSCRIPTS))
-            elif not (self._is_raised(word) and _NOTE_MARK.fullmatch(word.text)):
-                yield word
-
-
-def spelt(words: Iterable[Word]) -> str:
-    return "".join(" " * word.spaced + word.text for word in words).strip()
+_UNMAPPED = re.compile("[\0\x01\x03-\x08\x0b\x0c\x0e-\x1f]")  # a glyph's number, for want of its letter
+# PDFium's hyphen at the end of a line, and the boxes of Zapf Dingbats.
+_CHARACTERS = str.maketrans("\x02\ufffe❏❐❑❒", "--☐☐☐☐")
+# A PDF may give a symbol's true character or only its code. One that the font cannot draw is a code.
+_SYMBOLS = {
+    re.compile(rf"(?i)(?:\w{{6}}\+)?{name}(?:[-,]\w+)?"): _CHARACTERS
+    | {code: glyph for code, glyph in font.items() if chr(code) not in font.values()}
+    for name, font in {"(?:Symbol(?:MT)?|StandardSym\\w+)": SYMBOL, "Wingdings": WINGDINGS}.items()
+}
 
 
 @dataclass
 class Page:
     number: int
     runs: list[Run]
+    drawing: Drawing
     top: float
     bottom: float
     turned: int  # runs at an angle to the rest, such as a watermark
+    cropped: bool  # some of its text lies outside what is shown
     pictures: bool
 
 
@@ -109,75 +77,127 @@ class Pdf:
 
 
 def _page(page: Any, number: int) -> Page:
-    text = page.get_textpage()
-    words = list(_words(text.raw, text.count_chars()))
-    angles = Counter(angle for angle, _ in words)
-    upright = angles.most_common(1)[0][0] if words else 0
-    runs = list(_runs([word for angle, word in words if angle == upright]))
-    left, bottom, right, top = page.get_bbox()
-    edges = sorted(_turned(x, y, upright)[1] for x, y in ((left, bottom), (right, top)))
-    pictures = len(words) < 100 and any(item.type != pdfium.FPDF_PAGEOBJ_TEXT for item in page.get_objects())
-    return Page(number, runs, edges[0], edges[1], len(angles) - 1 if words else 0, pictures)
+    text_page = page.get_textpage()
+    text = _Text(text_page.raw, text_page.count_chars())
+    parts = list(text.parts())
+    angles = Counter(style.angle for _, style, _ in parts)
+    angle = angles.most_common(1)[0][0] if parts else 0
+    parts, upright = [part for part in parts if part[1].angle == angle], _turning(angle)
+    drawing = Drawing(page.raw, upright)
+    words = [text.word(*part) for part in parts]
+    for at, strokes in sorted(drawing.strokes(words).items(), reverse=True):
+        words[at : at + 1] = text.struck(*parts[at], strokes)
+    found = runs(drawing.with_boxes(drawing.with_formulas(words)))
+
+    x0, y0, x1, y1 = page.get_bbox()
+    (left, right), (top, bottom) = map(sorted, zip(upright(x0, y0), upright(x1, y1), strict=True))
+    shown = [r for r in found if left < r.right and r.left < right and top < r.y < bottom + r.size / 2]
+    pictures = len(words) < 100 and drawing.pictures
+    return Page(
+        number, shown, drawing, top, bottom, max(len(angles) - 1, 0), len(shown) < len(found), pictures
+    )
 
 
-def _turned(x: float, y: float, angle: int) -> tuple[float, float]:
-    """The place on a page that is turned until text at this angle is upright."""
+@cache
+def _turning(angle: int) -> Placing:
+    """Gives the place on a page that is turned until text at this angle is upright."""
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    return x * cos + y * sin, x * sin - y * cos
+    return lambda x, y: (x * cos + y * sin, x * sin - y * cos)
 
 
-def _words(page: Any, length: int) -> Iterator[tuple[int, Word]]:
-    """Each word with its angle. Only a word whose ends differ in type is looked at letter by letter."""
-    codes = (pdfium.FPDFText_GetUnicode(page, index) for index in range(length))
-    text = "".join(chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes)
-    matrix, box, name = pdfium.FS_MATRIX(), pdfium.FS_RECTF(), ctypes.create_string_buffer(256)
-    x, y = ctypes.c_double(), ctypes.c_double()
-    styles: dict[int | None, tuple[int, float, bool, bool]] = {}
+class _Style(NamedTuple):
+    angle: int
+    baseline: float
+    size: float
+    bold: bool
+    mono: bool
+    characters: dict[int, Any]
 
-    def style(index: int) -> tuple[int, float, bool, bool]:
-        drawn = ctypes.cast(pdfium.FPDFText_GetTextObject(page, index), ctypes.c_void_p).value
-        if drawn not in styles:
-            pdfium.FPDFText_GetMatrix(page, index, matrix)
-            pdfium.FPDFText_GetFontInfo(page, index, name, len(name), None)
-            font, angle = name.value.decode("latin-1"), math.degrees(math.atan2(matrix.b, matrix.a))
-            size = abs(pdfium.FPDFText_GetFontSize(page, index)) * math.hypot(matrix.a, matrix.b)
-            styles[drawn] = (
-                round(angle / 15) * 15 % 360,
-                round(size, 1) or 1,
-                bool(_BOLD.search(font)),
-                bool(_MONO.search(font)),
+
+@cache
+def _font(name: str) -> tuple[bool, bool, dict[int, Any]]:
+    characters = next((table for font, table in _SYMBOLS.items() if font.fullmatch(name)), _CHARACTERS)
+    return bool(_BOLD.search(name)), bool(_MONO.search(name)), characters
+
+
+class _Text:
+    """A page's characters. Each call into PDFium is slow, so most words are looked at only by their ends."""
+
+    def __init__(self, page: Any, length: int) -> None:
+        self._page, self._styles = page, dict[bytes, _Style]()
+        codes = map(pdfium.FPDFText_GetUnicode, [page] * length, range(length))
+        self._text = _UNMAPPED.sub(
+            UNKNOWN, "".join([chr(code) if code < 0x110000 else UNKNOWN for code in codes])
+        )
+        self._matrix, self._box, self._name = (
+            pdfium.FS_MATRIX(),
+            pdfium.FS_RECTF(),
+            ctypes.create_string_buffer(256),
+        )
+        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+
+    def _style(self, index: int) -> _Style:
+        drawn = bytes(pdfium.FPDFText_GetTextObject(self._page, index))  # its address
+        if drawn not in self._styles:
+            matrix = self._matrix
+            pdfium.FPDFText_GetMatrix(self._page, index, matrix)
+            pdfium.FPDFText_GetFontInfo(self._page, index, self._name, len(self._name), None)
+            angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360
+            size = abs(pdfium.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.a, matrix.b)
+            baseline = round(self._origin(index, angle)[1], 1)
+            self._styles[drawn] = _Style(
+                angle, baseline, round(size, 1) or 1, *_font(self._name.value.decode("latin-1"))
             )
-        return styles[drawn]
+        return self._styles[drawn]
 
-    for match in _WORD.finditer(text):
-        start, end = match.span()
-        parts = [range(start, end)]
-        if style(start) != style(end - 1) or (end - start > 2 and style(start) != style((start + end) // 2)):
-            parts = [range(same[0], same[-1] + 1) for same in (list(g) for _, g in groupby(parts[0], style))]
-        for part in parts:
-            angle, size, bold, mono = style(part[0])
-            pdfium.FPDFText_GetCharOrigin(page, part[0], x, y)
-            pdfium.FPDFText_GetLooseCharBox(page, part[-1], box)
-            left, baseline = _turned(x.value, y.value, angle)
-            right = max(_turned(box.left, box.top, angle)[0], _turned(box.right, box.bottom, angle)[0])
-            letters = "".join(_BROKEN.get(letter, letter) for letter in text[part.start : part.stop])
-            letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            spaced = part.start == start and text[start - 1] == " "
-            yield angle, Word(letters, left, max(left, right), baseline, size, bold, mono, spaced)
+    def _origin(self, index: int, angle: int) -> tuple[float, float]:
+        pdfium.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
+        return _turning(angle)(self._x.value, self._y.value)
+
+    def _right(self, index: int, angle: int) -> float:
+        box, upright = self._box, _turning(angle)
+        pdfium.FPDFText_GetLooseCharBox(self._page, index, box)
+        return max(upright(box.left, box.top)[0], upright(box.right, box.bottom)[0]) if angle else box.right
+
+    def parts(self) -> Iterator[tuple[range, _Style, bool]]:
+        """Each word, or each part of it that is in one type, and whether a space comes before it."""
+        for match in _WORD.finditer(self._text):
+            whole, spaced = range(*match.span()), self._text[match.start() - 1] == " "
+            first, last = self._style(whole[0]), self._style(whole[-1])
+            # One text object has one type. Several in a word of small letters only space them.
+            if first is last or (
+                first == last and match[0].isalpha() and match[0][1:].islower() and len(whole) > 3
+            ):
+                yield whole, first, spaced
+            else:
+                for part, style in _stretches(whole, self._style):
+                    yield part, style, spaced and part[0] == whole[0]
+
+    def word(self, part: range, style: _Style, spaced: bool) -> Word:
+        left, y = self._origin(part[0], style.angle)
+        letters = self._text[part.start : part.stop]
+        if not letters.isascii() or style.characters is not _CHARACTERS or letters[-1] == "\x02":
+            letters = (
+                letters.translate(style.characters)
+                .encode("utf-16", "surrogatepass")
+                .decode("utf-16", "replace")
+            )
+        right = max(left, self._right(part[-1], style.angle))
+        return Word(letters, left, right, y, style.size, style.bold, style.mono, spaced)
+
+    def struck(self, whole: range, style: _Style, spaced: bool, strokes: Sequence[Shape]) -> Iterator[Word]:
+        """A word cut into what is struck out and what is not."""
+
+        def is_struck(index: int) -> bool:
+            middle = (self._origin(index, style.angle)[0] + self._right(index, style.angle)) / 2
+            return any(stroke.left < middle < stroke.right for stroke in strokes)
+
+        for part, struck in _stretches(whole, is_struck):
+            word = self.word(part, style, spaced and part[0] == whole[0])
+            yield word._replace(marks=Mark.STRUCK) if struck else word
 
 
-def _runs(words: list[Word]) -> Iterator[Run]:
-    held: list[Word] = []
-    for order, word in enumerate(words):
-        if held:
-            last, size = held[-1], max(held[-1].size, word.size)
-            gap = (word.left - last.right) / size
-            after_marker = len(held) == 1 and MARKER.match(f"{last.text} x")
-            if abs(word.y - last.y) > 0.6 * size or not -0.6 < gap < (4 if after_marker else 1):
-                yield Run(held, order)
-                held = []
-            elif gap > 0.2:
-                word = word._replace(spaced=True)
-        held.append(word)
-    if held:
-        yield Run(held, len(words))
+def _stretches(indices: range, key: Callable[[int], Any]) -> Iterator[tuple[range, Any]]:
+    for value, group in groupby(indices, key):
+        same = list(group)
+        yield range(same[0], same[-1] + 1), value

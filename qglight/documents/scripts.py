@@ -14,7 +14,7 @@ ISOTOPE = re.compile(
     r"m?(?!(?:A[nst]?|B[y]|I[fnt]|[NSTD]o|O[fnr]|We)\b|(?:I|He) [a-z]+ed\b)[A-Z][a-z]?(?![a-z])"
 )
 _LABELS = re.compile(r"\d{1,3}(?:(?:, ?|[–-])\d{1,3})*")
-_SIGNS = re.compile(r"[*†‡§¶,]+|\[[^]]*\]|\(\d{1,3}\)|\d{1,3}\)")
+_SIGNS = re.compile(r"[*†‡§¶,]+|\[.*|[^[]*\]|:\d[\d,–-]*|\(\d{1,3}\)|\d{1,3}\)")
 _YEAR = r"(?<![\w.,])(?:1[1-9]\d\d|20[0-3]\d|10[3-9]\d)s?"
 _NUMBER = re.compile(r"(?<![\w.,])\d[\d.,]*$")
 _UNIT = re.compile(
