@@ -10,6 +10,8 @@ import document_files as make
 import docx
 import pptx
 from document_files import write
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.platypus import Paragraph, SimpleDocTemplate
 
 CSS = {
     "struck": "text-decoration: underline line-through",
@@ -104,4 +106,17 @@ def slide(*paragraphs):
     return "a.pptx"
 
 
-FORMATS = [html, styled_html, html_with_a_sheet, epub, markdown, word, slide]
+def pdf(*paragraphs):
+    """On one long page, with hidden type in white."""
+    tags = {"struck": "strike", "hidden": "font color='white'", "raised": "super", "lowered": "sub"}
+    glyphs = str.maketrans("mW-", "µ\u2126−")
+    story = [
+        Paragraph(_tagged(typed, tags | {"symbol": "font face='Symbol'"}), ParagraphStyle("p", spaceAfter=8))
+        for text in paragraphs
+        for typed in [re.sub("(?<=<symbol>)[^<]+", lambda codes: codes[0].translate(glyphs), text)]
+    ]
+    SimpleDocTemplate("a.pdf", pagesize=(500, 400 + 32 * len(story))).build(story)
+    return "a.pdf"
+
+
+FORMATS = [html, styled_html, html_with_a_sheet, epub, markdown, word, slide, pdf]

@@ -5,6 +5,7 @@ import textwrap
 import document_files as make
 import pytest
 from document_files import Reading, column, drawn
+from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfdoc import PDFArray, PDFDictionary, PDFName
 from reportlab.pdfbase.pdfmetrics import stringWidth
@@ -132,6 +133,25 @@ def test_a_stroke_takes_only_the_letters_that_it_crosses(draw):
 )
 def test_other_lines_strike_nothing(draw):
     assert sketched(draw, FERRY).texts == [FERRY]
+
+
+def test_white_type_is_read_only_where_it_shows():
+    def white(canvas):
+        canvas.rect(60, 590, 400, 30, fill=1)
+        canvas.setFillColor("white")
+        canvas.drawString(72, 600, CANAL)
+        canvas.drawString(72, 500, FERRY)
+
+    found = sketched(white, MILL)
+    assert found.texts == [MILL, CANAL] and found.left_out == {"comments and hidden texts": 1}
+
+
+def test_the_invisible_text_of_a_scan_is_read():
+    def scan(canvas):
+        canvas.drawInlineImage(Image.new("L", (8, 8)), 0, 0, 500, 650)
+        canvas.drawString(72, 600, CANAL, mode=3)
+
+    assert sketched(scan, MILL).texts == [MILL, CANAL]
 
 
 def test_a_power_that_is_drawn_last_or_at_full_size_is_raised():

@@ -193,6 +193,23 @@ class Drawing:
         ]
 
 
+def backgrounds(page: Any, upright: Placing) -> Iterator[Shape]:
+    """The bounds of whatever white type might show against."""
+    for at in range(pdfium.FPDFPage_CountObjects(page)):
+        item = pdfium.FPDFPage_GetObject(page, at)
+        kind = pdfium.FPDFPageObj_GetType(item)
+        blank = kind == pdfium.FPDF_PAGEOBJ_PATH and not (_is_stroked(item) or _is_inked(item, 250))
+        if kind != pdfium.FPDF_PAGEOBJ_TEXT and not blank:
+            yield _bounds(_corners(item, upright))
+
+
+def _corners(item: Any, placed: Placing) -> list[Point]:
+    edges = [ctypes.c_float() for _ in range(4)]
+    pdfium.FPDFPageObj_GetBounds(item, *edges)
+    left, bottom, right, top = (edge.value for edge in edges)
+    return [placed(left, top), placed(right, top), placed(right, bottom), placed(left, bottom)]
+
+
 def _unbroken(rules: list[Shape]) -> list[Shape]:
     """A table's rule is often drawn a cell at a time."""
     found: list[Shape] = []
@@ -217,12 +234,12 @@ def _is_stroked(path: Any) -> bool:
     return bool(stroke.value)
 
 
-def _is_inked(path: Any) -> bool:
+def _is_inked(path: Any, tint: int = 200) -> bool:
     """Whether it is filled with more than a tint, as a tick is, or a patch in a chart's legend."""
     fill, colour = ctypes.c_int(), [ctypes.c_uint() for _ in "rgba"]
     pdfium.FPDFPath_GetDrawMode(path, fill, ctypes.c_int())
-    pdfium.FPDFPageObj_GetFillColor(path, *colour)
-    return bool(fill.value) and min(part.value for part in colour[:3]) < 200
+    plain = pdfium.FPDFPageObj_GetFillColor(path, *colour)
+    return bool(fill.value) and (not plain or min(part.value for part in colour[:3]) < tint)
 
 
 def _strokes(path: Any, placed: Placing) -> Iterator[list[Point]]:
@@ -231,10 +248,7 @@ def _strokes(path: Any, placed: Placing) -> Iterator[list[Point]]:
     x, y = ctypes.c_float(), ctypes.c_float()
     count = pdfium.FPDFPath_CountSegments(path)
     if count > _MAX_POINTS:
-        edges = [ctypes.c_float() for _ in range(4)]
-        pdfium.FPDFPageObj_GetBounds(path, *edges)
-        left, bottom, right, top = (edge.value for edge in edges)
-        corners = [placed(left, top), placed(right, top), placed(right, bottom), placed(left, bottom)]
+        corners = _corners(path, placed)
         if math.dist(corners[0], corners[2]) < _SMALL:
             yield [*corners, corners[0]]  # such as a box with round corners
             return

@@ -13,7 +13,7 @@ from qglight.documents.passage import LeftOut
 from qglight.documents.pdf_grids import Grid, with_grids
 from qglight.documents.pdf_layout import columns
 from qglight.documents.pdf_paragraphs import Line
-from qglight.documents.pdf_runs import Band, Run, Word, text_of, with_points, words_of, written
+from qglight.documents.pdf_runs import Band, Word, text_of, with_points, words_of, written
 from qglight.documents.pdf_tables import table_at
 from qglight.documents.pdf_text import Page
 from qglight.documents.prose import FINISHED
@@ -92,6 +92,7 @@ class PageReader:
         if len(words) > 1 and words[0].text == "o" and words[0].mono:  # Word's second level of bullet
             words[0], text = words[0]._replace(text="•"), f"•{text[1:]}"
         bold = (list(same) for bold, same in groupby(words, lambda word: word.bold) if bold)
+        pointed_to = bool(self.labels) and _label(band) in self.labels
         return Line(
             text=text,
             written=noted(written(words), self.labels),
@@ -101,7 +102,8 @@ class PageReader:
             large=size > 1.12 * self.body,
             bold=_throughout(words, lambda word: word.bold),
             mono=not self.body_is_mono and _throughout(words, lambda word: word.mono),
-            noted=band[0].opens_a_note or bool(self.labels and _label(band) in self.labels),
+            noted=band[0].opens_a_note or pointed_to,
+            pointed_to=pointed_to,
             indent=band[0].left - left,
             first_word=words[0].right - words[0].left,
             room=right - band[-1].right,
@@ -140,15 +142,11 @@ def note_labels(lines: list[Band], later: Iterable[Page]) -> set[str]:
         for run in band:
             if raised and (label := _label(band if run is band[0] else [run])) in raised:
                 labels.add(label)
-            raised |= _pointers(run)
+            raised |= run.pointers
     for page in later if raised else ():  # endnotes, which nothing on their own page points to
-        runs = [run for run in page.runs if run.raised]
-        labels |= {run.label for run in runs if run.opens_a_note}.difference(*map(_pointers, runs))
+        if notes := {run.label for run in page.runs if run.words[0].marks and run.opens_a_note}:
+            labels |= notes.difference(*(run.pointers for run in page.runs))
     return labels
-
-
-def _pointers(run: Run) -> set[str]:
-    return {part for text in run.raised[bool(run.label) :] for part in re.split("[,–]", text) if part}
 
 
 def _label(band: Band) -> str:

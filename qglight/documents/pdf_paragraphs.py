@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from qglight.documents import passage
 from qglight.documents.blocks import Block, Blocks
 from qglight.documents.boilerplate import CAPTION, GLOSSARY, names_a_section, section_name
+from qglight.documents.marks import opens_a_note
 from qglight.documents.passage import LeftOut, Problem
 from qglight.documents.pdf_runs import POINT
 from qglight.documents.prose import (
@@ -42,6 +43,7 @@ class Line:
     bold: bool
     mono: bool
     noted: bool  # it starts with a footnote's label
+    pointed_to: bool  # and that label is raised in the text
     indent: float
     first_word: float
     room: float  # left free at its end
@@ -179,6 +181,8 @@ def _block(lines: list[Line], indents: list[float]) -> Block | LeftOut:
     first, text = lines[0], "\n".join(line.text for line in lines)
     if all(line.mono for line in lines):
         return passage.CODE
+    if first.pointed_to and opens_a_note(first.written):
+        return passage.FOOTNOTES
     block = Block("paragraph", "\n".join(line.written for line in lines), page=first.page, guessed=True)
     marker, bold = _MARKER.match(block.text), all(line.bold for line in lines)
     titular = len(lines) <= 3 and len(text.split()) <= 20 and not re.search(r"[a-z)][.:;,]$", text)

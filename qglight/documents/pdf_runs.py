@@ -5,12 +5,13 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from qglight.documents.marks import Mark, marked
 from qglight.documents.prose import BULLETS, MARKER
-from qglight.documents.scripts import ISOTOPE
+from qglight.documents.scripts import ISOTOPE, unraised
 
 _NOTE_MARK = re.compile(r"\d{1,3}(?:[,–]\d{1,3})*|[*†‡§]+")
 _LONG = re.compile(r"[(“]?[^\W\d_]{3,}[\w.,;:!?)”’-]*")
@@ -45,12 +46,10 @@ class Run:
         first = self.words[0]
         self.y, self.size = first.y, first.size
         self.left, self.right = first.left, max(word.right for word in self.words)
-        self.raised: list[str] = []
         plain = self.words
         if any(word.y != first.y or word.size != first.size for word in self.words):
             self.y, self.size = _main_type(self.words)
             self.words = list(self._with_scripts())
-            self.raised = [word.text for word in self.words if Mark.RAISED in word.marks]
             plain = [w for w in self.words if not (Mark.RAISED in w.marks and _NOTE_MARK.fullmatch(w.text))]
         self.text = spelt(plain)
 
@@ -59,6 +58,13 @@ class Run:
         """What is raised at its start, as a footnote's label is."""
         first = self.words[0]
         return first.text.rstrip(".)") if Mark.RAISED in first.marks else ""
+
+    @cached_property
+    def pointers(self) -> set[str]:
+        """What is raised at the end of a word, as the mark of a note is."""
+        raised = [w.text for w in self.words[1:] if w.marks is Mark.RAISED and not w.spaced]
+        typed = [] if self.text.isascii() else map(unraised, re.findall(r"(?<=\S)[⁰¹²³⁴-⁹]+", self.text))
+        return {part for text in (*raised, *typed) for part in re.split("[,–]", text) if part}
 
     @property
     def opens_a_note(self) -> bool:

@@ -16,7 +16,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 
 from qglight.documents.marks import Mark
-from qglight.documents.pdf_drawing import Drawing, Placing, Shape
+from qglight.documents.pdf_drawing import Drawing, Placing, Shape, backgrounds
 from qglight.documents.pdf_runs import Run, Word, runs
 from qglight.documents.symbols import SYMBOL, UNKNOWN, WINGDINGS
 from qglight.errors import require
@@ -85,6 +85,14 @@ def _page(page: Any, number: int) -> Page:
     parts, upright = [part for part in parts if part[1].angle == angle], _turning(angle)
     drawing = Drawing(page.raw, upright)
     words = [text.word(*part) for part in parts]
+    faint = [at for at, (_, style, _) in enumerate(parts) if style.faint]
+    if 0 < len(faint) < len(words):  # a scan's text is all invisible
+        grounds = list(backgrounds(page.raw, upright))
+        for at in faint:
+            if not any(
+                ground.holds((words[at].left + words[at].right) / 2, words[at].y) for ground in grounds
+            ):
+                words[at] = words[at]._replace(marks=Mark.HIDDEN)
     for at, strokes in sorted(drawing.strokes(words).items(), reverse=True):
         words[at : at + 1] = text.struck(*parts[at], strokes)
     found = runs(drawing.with_boxes(drawing.with_formulas(words)))
@@ -112,6 +120,7 @@ class _Style(NamedTuple):
     bold: bool
     mono: bool
     characters: dict[int, Any]
+    faint: bool  # white, or not drawn at all
 
 
 @cache
@@ -134,10 +143,12 @@ class _Text:
             pdfium.FS_RECTF(),
             ctypes.create_string_buffer(256),
         )
+        self._colour = [ctypes.c_uint() for _ in "rgba"]
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
 
     def _style(self, index: int) -> _Style:
-        drawn = bytes(pdfium.FPDFText_GetTextObject(self._page, index))  # its address
+        item = pdfium.FPDFText_GetTextObject(self._page, index)
+        drawn = bytes(item)  # its address
         if drawn not in self._styles:
             matrix = self._matrix
             pdfium.FPDFText_GetMatrix(self._page, index, matrix)
@@ -146,9 +157,22 @@ class _Text:
             size = abs(pdfium.FPDFText_GetFontSize(self._page, index)) * math.hypot(matrix.a, matrix.b)
             baseline = round(self._origin(index, angle)[1], 1)
             self._styles[drawn] = _Style(
-                angle, baseline, round(size, 1) or 1, *_font(self._name.value.decode("latin-1"))
+                angle,
+                baseline,
+                round(size, 1) or 1,
+                *_font(self._name.value.decode("latin-1")),
+                self._is_faint(item),
             )
         return self._styles[drawn]
+
+    def _is_faint(self, item: Any) -> bool:
+        mode = pdfium.FPDFTextObj_GetTextRenderMode(item)
+        if mode != pdfium.FPDF_TEXTRENDERMODE_FILL or not pdfium.FPDFPageObj_GetFillColor(
+            item, *self._colour
+        ):
+            return bool(mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE)
+        red, green, blue, opacity = self._colour
+        return min(red.value, green.value, blue.value) > 250 or not opacity.value
 
     def _origin(self, index: int, angle: int) -> tuple[float, float]:
         pdfium.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
