@@ -1,5 +1,6 @@
 """Adapters on the pretrained core, the title in its input, and its int8 runtime."""
 
+import errno
 import logging
 import shutil
 import sys
@@ -178,6 +179,21 @@ def test_a_conversion_that_is_cut_short_leaves_nothing(adapted, monkeypatch):
     (conversions()[0] / "model.bin").write_bytes(b"")
     with pytest.raises(qglight.InputError, match="Delete it"):
         qglight.load("model")
+
+
+def test_a_read_only_cache_runs_what_it_holds_and_leaves_the_rest_to_torch(adapted, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    open_writer("model", "cpu")
+    save_model(SavedModel(adapted, Window(), Decoding(1)), Path("other"))
+    for name in ("filelock.FileLock.acquire", "pathlib.Path.touch", "pathlib.Path.mkdir"):
+        monkeypatch.setattr(name, refuse)
+    assert isinstance(open_writer("model", "cpu"), Int8Model) and isinstance(
+        open_writer("other", "cpu"), SavedModel
+    )
+    with pytest.raises(qglight.InputError, match="Read-only file system; QGLIGHT_CACHE"):
+        open_writer("other", "cpu", "int8")
 
 
 def test_the_signature_names_the_runtime_and_the_two_compare(cli, tiny_bart):

@@ -4,6 +4,7 @@ import logging
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -22,6 +23,25 @@ from qglight.text.annotate import Window
 def core(request):
     name = request.getfixturevalue("tiny_bart") if request.param == "bart" else request.param
     return Pretrained(name).build(()).eval()
+
+
+def test_a_hub_model_with_a_bin_file_alone_is_refused_and_nothing_is_asked_of_the_hub(tiny_bart, monkeypatch):
+    """The hub is a folder here, and its bot a mock."""
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.setattr("transformers.modeling_utils.cached_file", lambda *given, **options: None)
+    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", bot := Mock(return_value=(None,) * 3))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").absolute()))
+    monkeypatch.setattr("transformers.utils.hub.constants.HF_HUB_CACHE", str(Path("hub").absolute()))
+    folder = shutil.copytree(tiny_bart, Path("hub/models--some--model/snapshots", "c" * 40))
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    Path("hub/models--some--model/refs").mkdir()
+    Path("hub/models--some--model/refs/main").write_text(folder.name)
+    for name in ("some/model", str(folder)):
+        with pytest.raises(qglight.InputError, match="has no safetensors weights"):
+            Pretrained(name).build(())
+    assert not bot.called
 
 
 def test_the_answer_is_marked_by_its_offset_and_text_stays_text(core):

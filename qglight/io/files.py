@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from qglight.errors import InputError, require
 
 ASSETS = Path(__file__).parent.parent / "assets"
 
+# Windows replaces no file that is open, and scanners, backups and other readers have one open for a moment.
+_WAITS = (0.01, 0.04, 0.15, 0.3, 0.5)
 # Text that only looks escaped is escaped too, so that taking one apostrophe off always gives the text back.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[-=+@－＝＋＠])")
 
@@ -94,6 +97,11 @@ def _replace(target: Path, draft: Path) -> None:
                 os.chown(draft, *owner)
         with suppress(OSError):  # some file systems have no modes
             shutil.copymode(target, draft)
+    for wait in _WAITS:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(wait)
     draft.replace(target)
 
 

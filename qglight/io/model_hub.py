@@ -1,6 +1,7 @@
 """Fetching pretrained models, and loading them with `transformers`, which is an extra."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -82,10 +83,17 @@ def using_transformers(name: str | Path) -> Iterator[Any]:
 
 def from_pretrained(kind: str, name: str | Path, **options: Any) -> Any:
     """`transformers.<kind>.from_pretrained`, which here never runs code that comes with a model."""
+    # Or a model with .bin weights alone has a bot open a pull request on its repository.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
     with using_transformers(name) as transformers:
         try:
             return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
         except (OSError, ValueError, ImportError) as error:
+            if options.get("use_safetensors") and "file named model.safetensors" in str(error):
+                raise InputError(
+                    f"{name} has no safetensors weights, and a .bin file can hold code. If you trust it, open it "
+                    "with `transformers`, call `save_pretrained` on it and its tokeniser, and give that folder."
+                ) from error
             raise InputError(
                 f"cannot load {name}: {_cause(error)}\nGive a hub id that can be reached, or a folder."
             ) from error

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -31,7 +32,7 @@ _WORKERS = 4  # each has a batch in memory, so further cores share their work
 
 
 class Unconvertible(InputError):
-    """CTranslate2 does not know this kind of model."""
+    """CTranslate2 does not know this kind of model, or the cache cannot take its conversion."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,18 @@ class Int8Model:
 
 def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
     ctranslate2, store = require_package("ctranslate2", "int8"), cache_folder() / "int8"
-    store.mkdir(parents=True, exist_ok=True)
-    with FileLock(store / ".lock"):  # of processes that start together, one does the work
+    with ExitStack() as held:
+        with suppress(OSError):  # from a read-only cache, nothing is removed while it is read
+            store.mkdir(parents=True, exist_ok=True)
+            held.enter_context(
+                FileLock(store / ".lock")
+            )  # of processes that start together, one does the work
         while not (converted := store / _digest(folder, ctranslate2.__version__)).is_dir():
             _convert(folder, converted, ctranslate2.__version__)
-        converted.touch()
-        for stale in sorted(store.glob("[!.]*"), key=lambda path: -path.stat().st_mtime_ns)[_KEPT:]:
-            shutil.rmtree(stale.rename(store / ".stale.draft"))
+        with suppress(OSError):
+            converted.touch()
+            for stale in sorted(store.glob("[!.]*"), key=lambda path: -path.stat().st_mtime_ns)[_KEPT:]:
+                shutil.rmtree(stale.rename(store / ".stale.draft"))
         try:
             workers = min(torch.get_num_threads(), _WORKERS)
             each = torch.get_num_threads() // workers
@@ -109,11 +115,17 @@ def _convert(folder: Path, converted: Path, version: str) -> None:
     if _digest(folder, version) != converted.name:  # a run saved a better model meanwhile
         return
     core.merge()
-    remove_drafts(converted.parent)
-    with atomic(converted) as draft, using_transformers(folder):
-        _converter(core).convert(str(draft), quantization="int8")
-        core.codec.tokenizer.save_pretrained(draft / "tokenizer")
-        write_json(draft / _CODEC, {"prefix": core.prefix, "max_pieces": core.codec.max_pieces})
+    try:
+        remove_drafts(converted.parent)
+        with atomic(converted) as draft, using_transformers(folder):
+            _converter(core).convert(str(draft), quantization="int8")
+            core.codec.tokenizer.save_pretrained(draft / "tokenizer")
+            write_json(draft / _CODEC, {"prefix": core.prefix, "max_pieces": core.codec.max_pieces})
+    except OSError as error:
+        raise Unconvertible(
+            f"The model's int8 copy cannot be kept in {converted.parent} ({error.strerror}; "
+            "QGLIGHT_CACHE can name another folder)"
+        ) from error
     log.info(f"Converted the model to int8, and kept it in {converted}")
 
 
