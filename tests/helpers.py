@@ -58,6 +58,19 @@ def rewrite_json(path, **changes):
     Path(path).write_text(json.dumps(read_json(path) | changes))
 
 
+def hold_open(patch, ending, times=10**9):
+    """As Windows does while another program has such a file open, refuse so many times to replace it."""
+    real, refusals = Path.replace, iter(range(times))
+
+    def replace(draft, target):
+        if str(target).endswith(ending) and next(refusals, None) is not None:
+            raise PermissionError(13, "Access is denied", str(draft))
+        return real(draft, target)
+
+    patch.setattr(Path, "replace", replace)
+    patch.setattr("qglight.io.files._WAITS", (0, 0, 0))
+
+
 def shell(*command, status=0, **options):
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr

@@ -80,7 +80,7 @@ def test_scores_are_refused_once_the_run_has_been_trained_further(cli, systems, 
 
 
 def test_a_run_of_format_1_is_one_system_with_a_new_run_of_its_recipe(cli, systems, ours, monkeypatch):
-    monkeypatch.setattr("spacy.about.__version__", "3.8.21")  # the stored run's
+    monkeypatch.setattr("spacy.about.__version__", "3.8.99")  # not the stored run's
     sizes = ["size=8", "words.size=8", "words.written=60", "words.vectors=null"]
     heads = ["match.size=2", "position.size=2"]
     cli(

@@ -59,6 +59,11 @@ def test_about_a_tenth_is_held_out_however_coarse_the_titles(sizes):
         assert sum(map(len, contexts)) == len(set.union(*contexts))
 
 
+@pytest.mark.parametrize(("rows", "trained"), [(8, 8), (20, 20), (22, 14)])
+def test_a_few_rows_all_train(rows, trained):
+    assert len(splits(train=write_jsonl("rows.jsonl", invented(rows)))["train"]) == trained
+
+
 def test_a_large_article_or_context_is_passed_over_rather_than_split():
     for seed in range(8):
         found = splits(seed, train=titled([500, *[10] * 50]))
@@ -114,6 +119,17 @@ def test_the_cache_is_reused_until_the_rows_or_the_settings_change(monkeypatch):
     assert texts(before=2) == ["here. Two is there."]
     Path("rows.jsonl").write_text(Path("rows.jsonl").read_text().replace("there", "where"))
     assert texts() == ["Two is where."]
+
+
+def test_the_fingerprint_outlives_an_upgrade_of_spacy_but_the_cache_does_not(monkeypatch):
+    def fingerprint(version):
+        monkeypatch.setattr("spacy.about.__version__", version)
+        (data := QuestionData(test=SAMPLE, cache_dir="cache")).setup("test")
+        return data.examples["test"].fingerprint
+
+    assert fingerprint("3.8.2") == fingerprint("3.8.99") and len(list(Path("cache").glob("*.arrow"))) == 2
+    monkeypatch.setattr("qglight.training.data.cache.FileLock", None)  # a read-only cache can have no lock
+    assert fingerprint("3.8.2")
 
 
 @pytest.mark.parametrize(

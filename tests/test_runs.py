@@ -7,18 +7,31 @@ import sys
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import MagicMock
+from unittest.mock import MagicMock, call
 
 import catalogue
 import pytest
 import requests
 import spacy
-from helpers import fit_flags, invented, last_weights, read_json, same_weights, script_bleu, write_jsonl
+from helpers import (
+    fit_flags,
+    hold_open,
+    invented,
+    last_weights,
+    logged,
+    read_json,
+    rewrite_json,
+    same_weights,
+    script_bleu,
+    write_jsonl,
+)
 from test_faults import EVERY_STEP, Crash, contents, crash_at
 
 from qglight import InputError, QuestionModel
+from qglight.io.files import write_text
 from qglight.io.places import cache_folder
 from qglight.training import needs
+from qglight.training.logs import read_log
 from qglight.training.run import Run
 
 ONE_STEP = "--trainer.max_steps=1"
@@ -68,6 +81,32 @@ def test_results_on_other_rows_make_way_for_the_runs_own(cli, run):
     assert run.results()["rows"] == 4
     cli("test", "--run=run", "--no-meteor")
     assert run.results()["rows"] == 12 and read_json(*Path("run/tests").glob("*/metrics.json"))["rows"] == 4
+
+
+def test_results_of_other_settings_are_moved_aside_and_none_is_lost(cli, run):
+    rewrite_json(run.scores, meteor=12.5)
+    own = run.results()
+    cli("test", "--run=run", "--no-meteor")
+    assert run.results() == own
+    cli("test", "--run=run", "--no-meteor", "--beam=1")
+    assert run.results()["decoding"]["beam"] == 1 and read_json("run/tests/default/metrics.json") == own
+
+
+def test_training_goes_on_while_its_log_is_open_elsewhere(cli, trained, monkeypatch):
+    with monkeypatch.context() as patch:
+        hold_open(patch, "metrics.csv")
+        assert cli(*fit_flags(), "--run=run").err.count("open in another program") == 1
+    assert read_log(Path("run/metrics.csv")) == read_log(trained / "metrics.csv")
+    cli("fit", "--run=run", "--resume", "--trainer.max_epochs=3")
+    assert len(logged("run", "val/bleu4")) == 3 and [file.name for file in Path("run").glob("*.csv")] == [
+        "metrics.csv"
+    ]
+
+
+def test_any_file_is_replaced_once_a_passing_reader_has_closed_it(monkeypatch):
+    hold_open(monkeypatch, "run.json", times=2)
+    write_text(Path("run.json"), "new")
+    assert Path("run.json").read_text() == "new"
 
 
 @pytest.mark.parametrize("first", [["fit", "--resume", "--trainer.max_epochs=3"], [*fit_flags(), ONE_STEP]])
@@ -190,15 +229,33 @@ def test_a_dead_connection_is_not_handed_to_spacy(cli, monkeypatch, no_pipelines
     assert head.call_args.kwargs["timeout"] <= 5 and not no_pipelines
 
 
-def test_wandb_gets_the_sweep_files_keys_and_the_test_scores(cli, monkeypatch):
-    started = []
+@pytest.fixture
+def started(monkeypatch):
+    """The W&B runs that have been begun. Like W&B, it finds a run only in the entity that it is given."""
+    runs = []
 
     def init(**options):
-        experiment = MagicMock(id=options["id"] or "abc", project=options["project"], summary={})
-        started.append(experiment)
-        return experiment
+        place = {name: options.get(name) for name in ("project", "group")}
+        entity = options.get("entity") or os.environ.get("WANDB_ENTITY", "personal")
+        runs.append(MagicMock(id=options["id"] or "abc", entity=entity, summary={}, **place))
+        return runs[-1]
 
     monkeypatch.setattr("wandb.init", init)
+    return runs
+
+
+def test_a_fit_that_diverges_has_failed_in_wandb_even_after_a_test(cli, started, monkeypatch):
+    real = QuestionModel.training_step
+    monkeypatch.setattr(
+        QuestionModel, "training_step", lambda self, batch: real(self, batch) / (self.current_epoch == 0)
+    )
+    assert "not finite" in cli(*fit_flags(), "--wandb=offline", status=2).err
+    cli("test", "--no-meteor")
+    assert [run.finish.call_args_list for run in started] == [[call(exit_code=1)]] * 2
+
+
+def test_wandb_gets_the_sweep_files_keys_and_the_test_scores(cli, started, monkeypatch):
+    monkeypatch.setenv("WANDB_ENTITY", "team")
     cli(
         *fit_flags(),
         "--wandb=offline",
@@ -206,9 +263,15 @@ def test_wandb_gets_the_sweep_files_keys_and_the_test_scores(cli, monkeypatch):
         "--data.max_train_rows=None",
         ONE_STEP,
     )
+    monkeypatch.delenv("WANDB_ENTITY")
+    cli("test", "--no-meteor", "--protocol=grouped")
     cli("test", "--no-meteor")
     cli("test", "--no-meteor", f"--data.test={write_jsonl('rows.jsonl', invented(4))}")
     fit, test = started
+    assert test.entity == "team" and (fit.finish.call_args, test.finish.call_args) == (
+        call(),
+        call(exit_code=0),
+    )
     config = fit.config.update.call_args_list[0].args[0]
     assert (config["model.heads.match.weight"], config["model.core.words.size"]) == (0.25, 16)
     assert test.id == fit.id and test.summary["test/rouge_l"] == Run.latest().results()["rouge_l"]

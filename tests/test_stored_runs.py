@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,7 @@ from qglight import InputError, QuestionModel
 from qglight.io.files import read_json as read_any_json
 from qglight.models.folder import rebuild_core
 from qglight.training import stored
+from qglight.training.data import cache
 from qglight.training.data.splits import SplitPlan
 from qglight.training.run import Run
 
@@ -139,13 +141,16 @@ def test_a_stored_config_starts_a_new_run_and_reads_as_a_new_one(cli, copy):
     assert old == new == yaml.safe_load(Path("new/config.yaml").read_text())
 
 
-def test_an_old_run_keeps_the_split_that_it_had(cli, monkeypatch):
-    rows = titled([20, 20, 20])
+@pytest.mark.parametrize(
+    ("format", "plan", "sizes", "trained"), [(1, {"bounded": False}, [20] * 3, 20), (2, {"few": 0}, [8], 4)]
+)
+def test_an_old_run_keeps_the_split_that_it_had(cli, monkeypatch, format, plan, sizes, trained):
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "qglight.training.data.module.SplitPlan", lambda **plan: SplitPlan(**plan, bounded=False)
-        )
-        assert "Rows: 20 train" in cli(*fit_flags(train=rows), "--trainer.max_steps=1", "--run=run").err
-    rewrite_json("run/run.json", format=1)
-    assert "Rows: 20 train" in cli("fit", "--run=run", "--resume").err
-    assert "items:20|" in cli("test", "--run=run", "--no-meteor").out
+        patch.setattr("qglight.training.data.module.SplitPlan", partial(SplitPlan, **plan))
+        patch.setattr(cache, "fingerprint", partial(cache.fingerprint, salt=" 3.8.7"))
+        cli(*fit_flags(train=titled(sizes)), "--trainer.max_steps=1", "--run=run")
+    rewrite_json("run/run.json", format=format)
+    assert f"Rows: {trained} train" in cli("fit", "--run=run", "--resume").err
+    assert f"items:{(sum(sizes) - trained) // 2}|" in cli("test", "--run=run", "--no-meteor").out
+    titled([size + 2 for size in sizes])
+    assert "have changed" in cli("fit", "--run=run", "--resume", status=2).err

@@ -253,6 +253,21 @@ def test_a_sweep_tests_a_trial_again_once_it_has_been_trained_further(cli, launc
     assert cli(*command).out == before and launched[1][0] == "--resume"
 
 
+def test_a_test_with_other_settings_never_takes_the_place_of_a_trials(cli, launched):
+    path = sweep_file({LR: {"value": 0.02}}, metric={"name": "test/rouge_l", "goal": "maximize"})
+    command = ["sweep", path, *FLAGS, "--test"]
+    table = cli(*command).out
+    [run] = Path("runs").glob("*/trial-*")
+    own = read_json(run / "metrics.json")
+    for flags in (["--protocol=grouped", "--beam=1"], ["--runtime=torch"]):
+        cli("test", f"--run={run}", *flags)
+    assert read_json(run / "metrics.json") == own and cli(*command).out == table and len(launched) == 1
+    assert {folder.name for folder in run.glob("tests/*")} == {"protocol=grouped,beam=1", "runtime=torch"}
+
+    (run / "tests/protocol=grouped,beam=1/metrics.json").replace(run / "metrics.json")  # as format 2 left it
+    assert cli(*command).out == table and read_json(run / "metrics.json") == own
+
+
 def test_an_interrupted_sweep_is_compared_under_its_final_names(cli, launched, monkeypatch):
     inline = sweep_module.launch
 

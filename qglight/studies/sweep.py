@@ -17,12 +17,12 @@ from qglight.studies.launch import launch
 from qglight.studies.parameters import Trial
 from qglight.studies.ranking import Ranking
 from qglight.studies.refusals import Refusals
+from qglight.studies.results import SWEEP_RECORD, departures
 from qglight.studies.trials import Sweep
+from qglight.training import plugins
 from qglight.training.run import RUNS, Run
 
 log = logging.getLogger(__name__)
-
-_RECORD = "sweep.json"
 
 
 def run_sweep(path: Path, flags: Sequence[str]) -> tuple[str, int]:
@@ -34,6 +34,7 @@ def run_sweep(path: Path, flags: Sequence[str]) -> tuple[str, int]:
     )
     # Other flags would give other results, so they get another folder.
     folder = RUNS / f"{path.stem}-{_digest([sweep.command, list(flags)])[:6]}"
+    plugins.search_working_folder()
     runner = _Runner(sweep, flags, folder)
     runner.run()
 
@@ -54,7 +55,8 @@ class _Runner:
     def __init__(self, sweep: Sweep, flags: Sequence[str], folder: Path) -> None:
         self.sweep, self.flags, self.folder = sweep, flags, folder
         self.scores: dict[str, dict[str, float]] = {}
-        self.configs = read_json(folder / _RECORD).get("configs", {}) if (folder / _RECORD).exists() else {}
+        record = folder / SWEEP_RECORD
+        self.configs = read_json(record).get("configs", {}) if record.exists() else {}
         self.refusals = Refusals(sweep)
 
     def run(self) -> None:
@@ -69,6 +71,7 @@ class _Runner:
                 waiting.remove(trial := self.refusals.next_of(waiting))
                 log.info(f"Trial {total - len(waiting)} of {total}: {self._run_of(trial).folder}")
                 self._fit(trial)
+                self._require_unchanged(trial)  # or the next would run something else
                 self._save()
             if complaint := self.refusals.shared:
                 raise InputError(f"every trial failed alike: {complaint}")
@@ -77,18 +80,22 @@ class _Runner:
 
     def _recall(self, trial: Trial) -> bool:
         """Take up what an earlier call left of the trial. Return whether it is finished."""
-        run, arguments = self._run_of(trial), self.sweep.arguments(trial, self.flags)
-        name, configs = run.folder.name, _config_digest(arguments)
-        if _has_begun(run):
-            require(
-                self.configs.get(name, configs) == configs,
-                f"a config file has changed since {run.folder} began. "
-                f"Restore it, or move {self.folder} away to start again",
-            )
-        self.configs[name] = configs
-        if scores := _scores(run, tested="--test" in arguments):
+        self._require_unchanged(trial)
+        if scores := _scores(self._run_of(trial), tested="--test" in self.sweep.arguments(trial, self.flags)):
             self._keep(trial, scores, None)
         return bool(scores)
+
+    def _require_unchanged(self, trial: Trial) -> None:
+        """Its configs and the code of its plugins have to be those that it began with."""
+        run, configs = self._run_of(trial), _config_digest(self.sweep.arguments(trial, self.flags))
+        if _has_begun(run):
+            cure = (
+                f"has changed since {run.folder} began. Restore it, or move {self.folder} away to start again"
+            )
+            require(self.configs.get(run.folder.name, configs) == configs, f"a config file {cure}")
+            edited = plugins.edited(run.code)
+            require(not edited, f"the code of {', '.join(edited)} {cure}")
+        self.configs[run.folder.name] = configs
 
     def _fit(self, trial: Trial) -> None:
         run = self._run_of(trial)
@@ -110,7 +117,7 @@ class _Runner:
             named = ((trial, self.sweep.name(trial)) for trial in self.sweep.trials)
             trials = [{"trial": t, "run": n, "scores": self.scores[n]} for t, n in named if n in self.scores]
             record = {"metric": self.sweep.metric, "trials": trials, "configs": self.configs}
-            write_json(self.folder / _RECORD, record)
+            write_json(self.folder / SWEEP_RECORD, record)
 
     def _run_of(self, trial: Trial) -> Run:
         return Run(self.folder / self.sweep.name(trial))
@@ -121,14 +128,16 @@ def _has_begun(run: Run) -> bool:
 
 
 def _scores(run: Run, tested: bool) -> dict[str, float]:
-    """The kept model's validation scores and any test scores, or none if the trial is unfinished."""
+    """The kept model's validation scores and any of its own test, or none if the trial is unfinished."""
     if not (_has_begun(run) and (scores := run.facts.get("result"))):
         return {}
-    try:
-        scores |= {f"test/{name}": value for name, value in run.results().items() if isinstance(value, float)}
-    except InputError:  # it is untested, or has been trained further since
-        if tested:
-            return {}
+    results: dict[str, Any] = {}
+    with suppress(InputError):  # it is untested, or has been trained further since
+        results = run.results()
+    if results and not departures(run, results):
+        scores |= {f"test/{name}": value for name, value in results.items() if isinstance(value, float)}
+    elif tested:
+        return {}
     return {name: value for name, value in scores.items() if math.isfinite(value)}
 
 

@@ -12,7 +12,7 @@ from qglight.cores.base import Batch
 from qglight.cores.plugins import import_core
 from qglight.cores.pretrained.core import Pretrained
 from qglight.errors import InputError, require
-from qglight.io.files import read_json, write_json, write_text
+from qglight.io.files import write_json, write_text
 from qglight.io.output import write_jsonl
 from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
@@ -22,6 +22,7 @@ from qglight.models.reranking import reranked
 from qglight.models.runtimes import Runtime, open_int8_if_suited, open_model
 from qglight.models.verifier import Verifier
 from qglight.studies.report import render_report
+from qglight.studies.results import departures, make_place, with_earlier_scores
 from qglight.text.example import Question
 from qglight.training import stored, tracking
 from qglight.training.data.module import QuestionData, warn_if_seen
@@ -34,8 +35,6 @@ from qglight.training.module import QuestionModel
 from qglight.training.run import Run
 
 log = logging.getLogger(__name__)
-
-_FILES = ("predictions.jsonl", "report.html", "metrics.json")
 
 
 @dataclass(frozen=True)
@@ -110,14 +109,17 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
         decoding |= {"runtime": "int8"} if int8 else {}
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": decoding}
     results |= {"test_rows": data.test_digest, "rows_seen_in_training": seen, **identity}
-    results |= {"round_trip": None, "verifier": setting.verifier}
+    results |= {"round_trip": None, "verifier": setting.verifier, "runtime_asked": setting.runtime}
     if verifier:
         passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
         results["round_trip"] = 100 * fmean(passed)
-    if output := setting.output or (run and _place(run, data.test_digest)):
-        _write(output, results, module.written, model, run)
-    if run and output == run.folder and data.test_digest == run.facts["test_rows"]:
-        tracking.send_test_scores(run, results)
+    if setting.output:
+        _write(setting.output, results, module.written, model, run)
+    elif run:
+        place = make_place(run, results)
+        _write(place, with_earlier_scores(results, place / "metrics.json"), module.written, model, run)
+        if not departures(run, results):
+            tracking.send_test_scores(run, results)
     return results
 
 
@@ -155,22 +157,6 @@ def _seen(run: Run | None, data: QuestionData) -> int | None:
     except InputError as error:
         log.warning(f"Cannot tell whether these rows were trained on: {str(error).splitlines()[0]}")
         return None
-
-
-def _place(run: Run, test_rows: str) -> Path:
-    """The run folder, unless it holds results on other rows. Then those on the run's own rows have the place."""
-    earlier = read_json(run.scores)["test_rows"] if run.scores.is_file() else test_rows
-    if earlier == test_rows:
-        return run.folder
-    if test_rows != run.facts["test_rows"]:
-        return run.folder / "tests" / test_rows[:12]
-    aside = run.folder / "tests" / earlier[:12]
-    aside.mkdir(parents=True, exist_ok=True)
-    for name in _FILES:
-        if (run.folder / name).is_file():
-            (run.folder / name).replace(aside / name)
-    log.info(f"Moved the results on other rows to {aside}")
-    return run.folder
 
 
 def _write(

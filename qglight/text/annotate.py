@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice, pairwise
 from urllib.parse import unquote
 
-import spacy
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Token
 
@@ -68,10 +67,10 @@ class Annotator:
         with tagger(source.pipeline).borrow() as nlp:
             self._version = f"{nlp.meta['name']} {nlp.meta['version']}"
 
-    def signature(self, spacy_version: str | None = None) -> str:
-        """Everything but the rows that decides the examples. Run folders store a hash of this very text."""
+    def signature(self) -> str:
+        """Everything but the rows and spaCy's version that decides the examples. Runs store a hash of this text."""
         window = repr(self.source).replace("Window", "Source", 1) + " title" * self.source.title
-        return f"{VERSION} {window} {self._version} {spacy_version or spacy.about.__version__}"
+        return f"{VERSION} {window} {self._version}"
 
     def examples(self, rows: Iterable[Row]) -> Iterator[Example]:
         """One example a row, in order. Consecutive rows with one context share its annotation."""

@@ -1,12 +1,12 @@
 """The arguments of `qglight fit`, through LightningCLI, to a trainer, a module, the data and a run folder."""
 
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
 
+import spacy
 from jsonargparse import Namespace
 from pytorch_lightning import Trainer
 from pytorch_lightning.callbacks import TQDMProgressBar
@@ -21,7 +21,7 @@ from qglight.heads.base import installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
 from qglight.models.folder import BUNDLED, describe_model
-from qglight.training import needs, slurm, stored
+from qglight.training import needs, plugins, slurm, stored
 from qglight.training.arguments import config_names, expand, inline, short_errors
 from qglight.training.checkpoints import Keeper, WholeCheckpoints
 from qglight.training.data.module import QuestionData
@@ -56,8 +56,7 @@ class FitCLI(LightningCLI):
     def __init__(self, arguments: Sequence[str]) -> None:
         self.arguments, self.metric_log = list(arguments), MetricLog()
         self.checkpoint: Path | None = None  # to resume from
-        if "" not in sys.path:
-            sys.path.append("")  # for a head or a core in a file in the working folder
+        plugins.search_working_folder()
         installed_heads()
         installed_cores()
         with short_errors():
@@ -136,7 +135,9 @@ class FitCLI(LightningCLI):
         first = rank_zero_only.rank == 0  # type: ignore[attr-defined]
         if self.resumed and first:
             held.enter_context(self.resumed.locked())
+        code = self._code()  # now, as it was imported: making the features can take long
         fingerprints = self._prepare()
+        code = plugins.fingerprints([self.model.core]) | code  # a saved model brings its own
         folder = Path(self.config.run) if self.config.run else None
         settings = self.config.clone()
         for name in ("config", "run", "resume", "init"):
@@ -149,13 +150,28 @@ class FitCLI(LightningCLI):
             remove_drafts(run.folder)
             run.tie_results_to_model()
             write_text(run.config, text)
+            if "plugins" in run.facts:
+                run.record(plugins=_then(run.code, code))
         else:
             data, name = self.datamodule, Path(next(iter(config_names(self.arguments)), "run")).stem
-            facts = {"data": fingerprints, "test_rows": data.test_digest, "seen": data.seen}
+            facts: dict[str, Any] = {"data": fingerprints, "test_rows": data.test_digest, "seen": data.seen}
+            facts |= {"plugins": code, "spacy": spacy.about.__version__}
             run = Run.create(folder, name, text, **facts, **slurm.origin(self.arguments))
             held.enter_context(run.locked())
         self.keeper.run = run
         return run
+
+    def _code(self) -> dict[str, str]:
+        """The plugins' fingerprints. A resume needs the user's own as they were, but outlives an upgrade of ours."""
+        if self.resumed:
+            names = [n for n in plugins.edited(self.resumed.code) if not plugins.is_built_in(n)]
+            require(
+                not names,
+                f"the code of {', '.join(names)} has changed since {self.resumed.folder} began. "
+                f"Restore it, or start a new run from its model with --init {self.resumed.folder}",
+            )
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        return plugins.fingerprints([*self.model.heads.values(), self.model.blueprint, *callbacks])
 
     def _prepare(self) -> dict[str, str]:
         """Make the examples and the layers. Return the examples' fingerprints."""
@@ -168,9 +184,8 @@ class FitCLI(LightningCLI):
         data.setup("fit")
         fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
         if resumed:
-            began = resumed.facts["data"]
             require(
-                began.keys() == fingerprints.keys() and all(data.examples[n].had(began[n]) for n in began),
+                stored.data_fingerprints(resumed, data) == fingerprints,
                 f"the rows or their features have changed since {resumed.folder} began. "
                 f"Restore them, or start a new run from its model with --init {resumed.folder}",
             )
@@ -211,6 +226,14 @@ def _with_absolute_paths(config: Namespace) -> Namespace:
             if name and Path(name).expanduser().exists():
                 config[key] = f"{Path(name).expanduser().absolute()}{colon}{split}"
     return config
+
+
+def _then(began: dict[str, str], now: dict[str, str]) -> dict[str, str]:
+    """A module that has changed on the way is known by all its fingerprints, in their order."""
+    changed = {
+        name: f"{was} {now[name]}" for name, was in began.items() if not was.endswith(now.get(name, ""))
+    }
+    return now | began | changed
 
 
 def _shapes(weights: dict[str, Any]) -> dict[str, Any]:

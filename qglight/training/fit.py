@@ -33,6 +33,7 @@ def fitted(arguments: Sequence[str]) -> Iterator[tuple[Run, bool] | None]:
             if cli.config.wandb:
                 logger = tracking.start(run, cli.config.wandb)
                 cli.trainer.loggers, experiment = [*cli.trainer.loggers, logger], logger.experiment
+        held.enter_context(tracking.finishing(experiment))
         _announce(cli, run)
         _train(cli, run)
         if not cli.trainer.is_global_zero:
@@ -42,8 +43,6 @@ def fitted(arguments: Sequence[str]) -> Iterator[tuple[Run, bool] | None]:
         if experiment:
             experiment.summary.update(cli.keeper.best)  # a sweep then ranks by the model that was kept
         yield run, cli.config.test
-        if experiment:
-            experiment.finish()
 
 
 def _announce(cli: FitCLI, run: Run) -> None:

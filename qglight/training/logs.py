@@ -2,7 +2,9 @@
 
 import csv
 import io
+import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,24 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from qglight.io.files import reading, write_text
 
+log = logging.getLogger(__name__)
+
 Rows = list[dict[str, float]]
 
 _SAMPLES = 20
 
 
 def read_log(path: Path) -> Rows:
-    if not path.exists():
+    files = [file for file in (_stand_in(path), path) if file.exists()]
+    if not files:
         return []
-    with reading(path, newline="") as stream:
+    with reading(max(files, key=lambda file: file.stat().st_mtime_ns), newline="") as stream:
         return [{name: float(cell) for name, cell in row.items() if cell} for row in csv.DictReader(stream)]
+
+
+def _stand_in(path: Path) -> Path:
+    """It has the log for as long as the real file cannot be replaced, as on Windows while a spreadsheet shows it."""
+    return path.with_suffix(".latest.csv")
 
 
 class MetricLog(Logger):
@@ -47,7 +57,22 @@ class MetricLog(Logger):
         writer = csv.DictWriter(text, list({name: None for row in self.rows for name in row}))
         writer.writeheader()
         writer.writerows({name: _cell(value) for name, value in row.items()} for row in self.rows)
-        write_text(self.path, text.getvalue())
+        self._write(text.getvalue())
+
+    def _write(self, text: str) -> None:
+        stand_in = _stand_in(self.path)
+        try:
+            write_text(self.path, text)
+        except PermissionError:
+            if not stand_in.exists():
+                log.warning(
+                    f"{self.path} is open in another program. Until it is closed, see {stand_in.name}."
+                )
+            with suppress(PermissionError):  # every row is written again the next time
+                write_text(stand_in, text)
+        else:
+            with suppress(PermissionError):
+                stand_in.unlink(missing_ok=True)
 
 
 def _cell(value: float) -> str:

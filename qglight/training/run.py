@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from qglight.errors import InputError, require
 from qglight.io.files import read_json, read_yaml, write_json, write_text
 
-FORMAT = 2
+FORMAT = 3
 RUNS = Path("runs")
 
 _MOVED = {"qglight.inference.folder.Saved": "qglight.models.folder.Saved"}
@@ -45,8 +45,14 @@ class Run:
 
     @property
     def facts(self) -> dict[str, Any]:
-        """`run.json`: the format, the data's fingerprints and, once training has ended, the "result"."""
+        """`run.json`: the format, fingerprints of data and plugins and, once training has ended, the "result"."""
         return read_json(self.folder / "run.json")
+
+    @property
+    def code(self) -> dict[str, str]:
+        """The fingerprints of the plugins that made what the run has learnt: none, until it has kept something."""
+        facts = self.facts
+        return facts.get("plugins", {}) if "result" in facts or self.checkpoint("last").exists() else {}
 
     @property
     def settings(self) -> dict[str, Any]:

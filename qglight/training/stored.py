@@ -1,10 +1,11 @@
-"""Checkpoints of format 1, which left it to their run folder to say what they held."""
+"""Runs and checkpoints of earlier formats: their splits, their fingerprints, and what they left unsaid."""
 
 import io
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import spacy
 import torch
 
 from qglight.cores.base import Core
@@ -13,6 +14,8 @@ from qglight.errors import require
 from qglight.io.files import ASSETS, read_json
 from qglight.models.folder import SHIPPED, Saved, describe_core, describe_model, rebuild_core
 from qglight.settings import instantiate
+from qglight.text.annotate import Annotator
+from qglight.training.data.cache import fingerprint
 from qglight.training.data.module import QuestionData
 from qglight.training.run import Run
 
@@ -26,12 +29,31 @@ def run_data(run: Run, **changes: Any) -> QuestionData:
 
 
 def split_as(run: Run, data: QuestionData) -> QuestionData:
-    data.plan = replace(data.plan, bounded=run.facts["format"] > 1)
+    version = run.facts["format"]
+    data.plan = replace(data.plan, bounded=version > 1, few=data.plan.few if version > 2 else 0)
     return data
 
 
+def data_fingerprints(run: Run, data: QuestionData | None = None) -> dict[str, str]:
+    """The run's, as today's format has them. Where its rows have changed since, they stay as they were stored.
+
+    Formats 1 and 2 hashed spaCy's version with the rows and did not say which it was, so it has to be found.
+    """
+    began = run.facts["data"]
+    if run.facts["format"] > 2:
+        return began
+    data = data or run_data(run)
+    splits, annotator = data.splits(), Annotator(data.source)
+    for version in (spacy.about.__version__, *(f"3.8.{patch}" for patch in range(40))):
+        if all(
+            fingerprint(splits[name], annotator, f" {version}") == began[name] for name in reversed(began)
+        ):
+            return {name: fingerprint(splits[name], annotator) for name in began}
+    return began
+
+
 def upgrade(checkpoint: dict[str, Any], path: str | Path | None) -> None:
-    """Add to a checkpoint that was read from `path` what today's format holds."""
+    """Add what today's format holds to a checkpoint that was read from `path`. Format 1 left that to its run."""
     version = checkpoint.get("qglight_format")
     require(
         isinstance(version, int) and version <= CHECKPOINT_FORMAT,

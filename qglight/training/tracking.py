@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import wandb
@@ -13,26 +14,40 @@ from qglight.training.run import Run
 
 log = logging.getLogger(__name__)
 
+_PLACE = {"project": "WANDB_PROJECT", "entity": "WANDB_ENTITY", "group": "WANDB_RUN_GROUP"}
+
 
 def start(run: Run, mode: str) -> WandbLogger:
-    """Begin the run's W&B run, or go on with it."""
+    """Begin the run's W&B run, or go on with it in the place where it began."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     facts = run.facts
-    project = facts.get("wandb_project") or os.environ.get("WANDB_PROJECT", "qglight")
-    logger = WandbLogger(
-        name=run.folder.name,
-        save_dir=run.folder,
-        project=project,
-        offline=mode == "offline",
-        id=facts.get("wandb_id"),
-    )
+    place = {
+        name: facts.get(f"wandb_{name}") or os.environ.get(variable) for name, variable in _PLACE.items()
+    }
+    place["project"] = place["project"] or "qglight"
+    options: dict[str, Any] = {"id": facts.get("wandb_id"), **place}
+    logger = WandbLogger(name=run.folder.name, save_dir=run.folder, offline=mode == "offline", **options)
     try:
-        run.record(wandb_id=logger.experiment.id, wandb_project=logger.experiment.project or project)
+        found = {name: getattr(logger.experiment, name) or given for name, given in options.items()}
     except wandb.Error as error:
         raise InputError(f"W&B: {error}\nRun `wandb login`, or pass --wandb offline.") from error
+    run.record(**{f"wandb_{name}": str(value) for name, value in found.items() if value})
     settings = run.settings
     logger.experiment.config.update(settings | dict(_flags(settings)), allow_val_change=True)
     return logger
+
+
+@contextmanager
+def finishing(experiment: Any) -> Iterator[None]:
+    """End this W&B run, or that of a logger of the user's, as failed unless the block succeeds."""
+    try:
+        yield
+    except BaseException:
+        if failed := experiment or wandb.run:
+            failed.finish(exit_code=1)
+        raise
+    if experiment:
+        experiment.finish()
 
 
 def send_test_scores(run: Run, results: Mapping[str, Any]) -> None:
@@ -49,7 +64,7 @@ def send_test_scores(run: Run, results: Mapping[str, Any]) -> None:
         log.warning(f"The scores were not sent. {error}")
         return
     experiment.summary.update(scores)
-    experiment.finish()
+    experiment.finish(exit_code=0 if "result" in run.facts else 1)  # a test does not mend a fit that failed
 
 
 def _flags(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
+import spacy
 from datasets import Dataset, Features, List, Value
 from datasets.arrow_writer import ArrowWriter
 from filelock import FileLock
@@ -19,32 +21,18 @@ from qglight.text.rows import Row
 _TYPES = {str: Value("string"), int: Value("int32")}
 _TYPES |= {list[kind]: List(value) for kind, value in _TYPES.items()}  # type: ignore[valid-type]
 _FEATURES = Features({field.name: _TYPES[field.type] for field in fields(Example)})  # type: ignore[index]
-_SPACY_VERSIONS = [
-    f"3.8.{patch}" for patch in range(40)
-]  # a run folder has only a hash of the one that it used
 
 
 class Examples:
-    """The cached examples of one split, as a torch data set. `fingerprint` changes whenever any of them would.
+    """The cached examples of one split, as a torch data set.
 
     `columns` holds the extra columns that heads asked for, with a value for each example.
     """
 
     def __init__(self, path: Path, rows: Sequence[Row], annotator: Annotator) -> None:
         self.dataset, self.source = Dataset.from_file(str(path)), annotator.source
-        self.columns = {name: [row.extra[name] for row in rows] for name in rows[0].extra}
-        self.fingerprint = self._with_columns(path.stem)
-        self._rows, self._signatures = rows, list(map(annotator.signature, _SPACY_VERSIONS))
-
-    def had(self, fingerprint: str) -> bool:
-        """Whether it is theirs, or was before spaCy was upgraded, which must not end a run."""
-        earlier = (
-            self._with_columns(digest(self._rows, salt, self.source.title)) for salt in self._signatures
-        )
-        return fingerprint == self.fingerprint or fingerprint in earlier
-
-    def _with_columns(self, key: str) -> str:
-        return digest([], key + repr(self.columns)) if self.columns else key
+        self.columns = _columns(rows)
+        self.fingerprint = fingerprint(rows, annotator)
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -68,16 +56,28 @@ def digest(rows: Sequence[Row], salt: str = "", title: bool = False) -> str:
     return hasher.hexdigest()[:32]
 
 
+def fingerprint(rows: Sequence[Row], annotator: Annotator, salt: str = "") -> str:
+    """It changes with the rows, their extra columns, the window and the pipeline, but not with spaCy's version."""
+    key, columns = digest(rows, annotator.signature() + salt, annotator.source.title), _columns(rows)
+    return digest([], key + repr(columns)) if columns else key
+
+
+def _columns(rows: Sequence[Row]) -> dict[str, list[Any]]:
+    return {name: [row.extra[name] for row in rows] for name in rows[0].extra}
+
+
 def cached_examples(rows: Sequence[Row], annotator: Annotator, folder: Path, label: str) -> Examples:
     """Annotate `rows`, unless the same rows have been annotated in the same way before.
 
     The key is ours because the one `datasets` derives sees neither a changed file nor a changed function.
     """
-    path = folder / f"{digest(rows, annotator.signature(), annotator.source.title)}.arrow"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
-        if not path.exists():
-            _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
+    salt = f"{annotator.signature()} {spacy.about.__version__}"
+    path = folder / f"{digest(rows, salt, annotator.source.title)}.arrow"
+    if not path.exists():  # what is there needs no lock, so the cache may be read-only
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):  # of processes that start together, one does the work
+            if not path.exists():
+                _write(progress(annotator.examples(rows), f"Features ({label})", len(rows)), path)
     return Examples(path, rows, annotator)
 
 

@@ -22,7 +22,8 @@ _LEAST, _MOST = 0.5, 1.5  # how far whole articles may take a split from its sha
 class SplitPlan:
     """`sources` and `titles` map "train", "val" and "test" to a file or hub set, and to a list of titles.
 
-    Runs of format 1 were split without `bounded`, and keep the rows that they had.
+    Of `few` rows or fewer none is held out. Stored runs keep the rows that they had: those of format 1 were split
+    without `bounded`, and those of formats 1 and 2 without `few`.
     """
 
     sources: Mapping[str, str]
@@ -31,6 +32,7 @@ class SplitPlan:
     held_out: int
     seed: int
     bounded: bool = True
+    few: int = 20
 
     def test_rows(self) -> list[Row]:
         """The test rows, without reading the training set if they do not come from it."""
@@ -85,6 +87,8 @@ class SplitPlan:
         """Hold out whole articles, or whole contexts where those are too coarse, whatever the rows' order."""
         wanted = min(self.held_out, _SHARE * len(rows))
         most = _MOST * _SHARE * len(rows) + 1 if self.bounded else len(rows)
+        if len(rows) <= self.few:  # each is needed, and a score on one or two says nothing
+            return _hold_none_out(rows, names, "rows")
         if len({row.title for row in rows} - {""}) > len(names):
             splits = self._deal(rows, [row.title or row.context for row in rows], names, wanted, most)
             if not self.bounded or all(_LEAST * wanted <= len(splits[name]) <= most for name in names):
@@ -92,11 +96,7 @@ class SplitPlan:
         contexts = [row.context for row in rows]
         if len(set(contexts)) > len(names):
             return self._deal(rows, contexts, names, wanted, most)
-        log.warning(
-            "Too few contexts to hold any out: without --data.val the training rows also validate, "
-            "and without --data.test nothing can be tested"
-        )
-        return {name: rows if name == "val" else [] for name in names}
+        return _hold_none_out(rows, names, "contexts")
 
     def _deal(
         self, rows: list[Row], groups: list[str], names: list[str], wanted: float, most: float
@@ -118,6 +118,14 @@ class SplitPlan:
             name: [row for row, group in zip(rows, groups, strict=True) if owner.get(group, "train") == name]
             for name in ("train", *names)
         }
+
+
+def _hold_none_out(rows: list[Row], names: list[str], lacking: str) -> dict[str, list[Row]]:
+    log.warning(
+        f"Too few {lacking} to hold any out: without --data.val the training rows also validate, "
+        "and without --data.test nothing can be tested"
+    )
+    return {name: rows if name == "val" else [] for name in names}
 
 
 def count_seen(rows: Sequence[Row], trained: Sequence[Row]) -> int:
