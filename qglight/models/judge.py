@@ -1,9 +1,10 @@
-"""The judge: the chance that a question is sound, from the paper's two auxiliary tasks.
+"""The judge: the chance that a question is sound, and its likeliest fault.
 
-It reads the question and the text with the answer unmarked, says where the answer is, and then whether the
-question matches the answer that it was given.
+It reads twice. First the question beside the heading and the passage: the lower layers do not know the answer and
+say where they expect it (the paper's answer position inferring), and the upper ones are shown it and say whether
+all this fits (its semantic matching). Then the question alone, since one that needs its passage is vague.
 
-Shapes: B rows, L words, K answers judged for a row, H the width of a state.
+Shapes: B rows, L words, P word pieces, H the width of a state.
 """
 
 from collections.abc import Sequence
@@ -17,31 +18,26 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qglight.cores.base import MASKED
-from qglight.english.checks import fault_of
-from qglight.english.words import stem
-from qglight.models.encoder import MAX_WORDS, OPENING, SEPARATOR, EncoderModel, Word, by_length
+from qglight.models.encoder import OPENING, SEPARATOR, EncoderModel, Pieces, Word, by_length, mean_where
 from qglight.text.example import overlapping
 from qglight.text.words import key, word_spans
 
 LABELS = ("sound", "clumsy", "vague", "wrong")
 
-_WORDS_BEFORE, _QUESTION_WORDS, _SOURCE_WORDS = 10, 60, 90
-_NEARBY = 3000  # characters on each side of the sentence in which a question's words are looked for
-_BATCH = 12
-_AT_SIGHT = -1.5  # log-odds: a fault that `fault_of` sees leaves few of the corpus's candidates sound
-
-assert _QUESTION_WORDS + _SOURCE_WORDS + 3 <= MAX_WORDS
+_QUESTION_WORDS, _HEADING_WORDS, _PASSAGE_WORDS = 60, 30, 300
+_NEARBY = 30 * _PASSAGE_WORDS  # characters on each side of the answer, in which those words are sought
+_ROOT = 5  # letters that two forms of a word are taken to share
+_WORDS_A_BATCH = {"cpu": 800}
 
 
 @dataclass(frozen=True)
 class Asked:
-    """A question on a context. `answer` and `sentence` are spans of characters, and `topic` is any headings."""
+    """A question on a context. `answer` is a span of characters, and `heading` is any title and headings."""
 
     question: str
     context: str
     answer: tuple[int, int]
-    sentence: tuple[int, int]
-    topic: str = ""
+    heading: str = ""
 
 
 class Verdict(NamedTuple):
@@ -55,131 +51,125 @@ class Mark(IntEnum):
     """What a word of one text has to do with the other."""
 
     UNMATCHED = 0
-    SAME_STEM = 1
+    SAME_ROOT = 1
     SAME_WORD = 2
     SAME_PAIR = 3  # it follows the same word there
-    NEARBY = 4  # a question's word that the headings or other sentences have
-    BEFORE = 5  # a word before the answer's sentence
 
 
 class Reading(NamedTuple):
-    """The words that the judge reads, and where those of the source start and end in the context."""
+    """The words that the judge reads, and the places among them of the question's end, the passage's start, and the
+    answer's first and last word."""
 
     words: list[Word]
-    starts: list[int]
-    ends: list[int]
+    places: tuple[int, int, int, int]
 
-    def place(self, span: tuple[int, int]) -> tuple[int, int]:
-        """The first and last of `words` in a span of the context."""
-        inside, offset = overlapping(self.starts, self.ends, *span), len(self.words) - len(self.starts) - 1
-        return offset + inside.start, offset + max(inside.stop - 1, inside.start)
+
+class Readings(NamedTuple):
+    """A batch: each question with its passage, each alone, and the `places` [B, 4] of `Reading`."""
+
+    together: Pieces
+    alone: Pieces
+    places: Tensor
+
+    def to(self, device: torch.device) -> "Readings":
+        return Readings(self.together.to(device), self.alone.to(device), self.places.to(device))
 
 
 class Judged(NamedTuple):
-    """Logits of the `labels` [B, K, 4] and of a `flaw` at each word [B, L]; log-probabilities of the answer's
-    first and last word, as `position` [B, L, 2]."""
+    """Logits of the `labels` [B, 4], and log-probabilities of the answer's first and last word [B, L, 2]."""
 
     labels: Tensor
-    flaws: Tensor
     position: Tensor
 
 
 def reading(asked: Asked) -> Reading:
-    (opening, closing), context = asked.sentence, asked.context
-    first = max(opening - 30 * _WORDS_BEFORE, 0)
-    spans = [(first + start, first + end) for start, end in word_spans(context[first:closing])]
-    spans = spans[max(sum(end <= opening for _, end in spans) - _WORDS_BEFORE, 0) :]
-    at = sum(end <= asked.answer[0] for _, end in spans)
-    spans = spans[max(min(at - _SOURCE_WORDS // 2, len(spans) - _SOURCE_WORDS), 0) :][:_SOURCE_WORDS]
+    """Of a context that is longer than a passage, it reads the words around the answer."""
+    offset = max(asked.answer[0] - _NEARBY, 0)
+    near = asked.context[offset : asked.answer[0] + _NEARBY]
+    spans, (start, end) = word_spans(near), (at - offset for at in asked.answer)
+    before = sum(stop <= start for _, stop in spans)
+    spans = spans[max(min(before - 2 * _PASSAGE_WORDS // 3, len(spans) - _PASSAGE_WORDS), 0) :]
+    spans = spans[:_PASSAGE_WORDS]
+    answer = overlapping([span[0] for span in spans], [span[1] for span in spans], start, end)
 
-    question = [asked.question[start:end] for start, end in word_spans(asked.question)][:_QUESTION_WORDS]
-    before = [context[start:end] for start, end in spans if end <= opening]
-    sentence = [context[start:end] for start, end in spans[len(before) :]]
-    around = f"{asked.topic} {context[max(opening - _NEARBY, 0) : closing + _NEARBY]}".lower()
-    words = [Word(OPENING)]
-    for word, mark in zip(question, _marks(question, sentence), strict=True):
-        words.append(Word(word, 0, mark or Mark.NEARBY * (len(word) > 3 and stem(word) in around)))
-    words += [Word(SEPARATOR), *(Word(word, 1, Mark.BEFORE) for word in before)]
-    words += [Word(word, 1, mark) for word, mark in zip(sentence, _marks(sentence, question), strict=True)]
-    return Reading([*words, Word(SEPARATOR, 1)], [start for start, _ in spans], [end for _, end in spans])
+    question, heading = _words(asked.question)[:_QUESTION_WORDS], _words(asked.heading)[-_HEADING_WORDS:]
+    source = [*heading, SEPARATOR, *(near[slice(*span)] for span in spans)]
+    words = [Word(OPENING), *_marked(question, source, 0), Word(SEPARATOR), *_marked(source, question, 1)]
+    opening = len(words) - len(spans)
+    first, last = opening + answer.start, opening + max(answer.stop - 1, answer.start)
+    return Reading([*words, Word(SEPARATOR, 1)], (len(question) + 2, opening, first, last))
 
 
-def _marks(words: Sequence[str], others: Sequence[str]) -> list[Mark]:
-    keys, stems = list(map(key, others)), set(map(stem, others))
-    pairs, known = set(pairwise(keys)), set(keys)
+def _words(text: str) -> list[str]:
+    return [text[start:end] for start, end in word_spans(text)]
+
+
+def _marked(words: Sequence[str], others: Sequence[str], segment: int) -> list[Word]:
+    keys = list(map(key, others))
+    pairs, known, roots = set(pairwise(keys)), set(keys), {word[:_ROOT] for word in keys}
     return [
-        Mark(((last, word) in pairs) + (word in known) + (stem(word) in stems))
-        for last, word in pairwise(["", *map(key, words)])
+        Word(text, segment, ((last, word) in pairs) + (word in known) + (word[:_ROOT] in roots))
+        for text, (last, word) in zip(words, pairwise(["", *map(key, words)]), strict=True)
     ]
 
 
 class Judge(EncoderModel):
-    """`calibration` holds the factor and the offset that turn the logit of "sound" into that of `quality`."""
+    """`calibration` holds the factor and the offset that turn the log-odds of "sound" into those of `quality`."""
 
     kind, marks = "judge", len(Mark)
     calibration: Tensor
 
     def __init__(self, pieces: Sequence[str], size: int, heads: int, layers: int) -> None:
         super().__init__(pieces, size, heads, layers)
-        self.position, self.flaw = nn.Linear(size, 2), nn.Linear(size, 1)
-        self.match = nn.Sequential(
-            nn.Linear(5 * size, size // 2), nn.GELU(), nn.Linear(size // 2, len(LABELS))
-        )
-        self.evidence = nn.Sequential(nn.Linear(6, 32), nn.GELU(), nn.Linear(32, len(LABELS)))
+        self.unmarked_layers = 2 * layers // 3
+        self.position, self.show = nn.Linear(size, 2), nn.Linear(4, size, bias=False)
+        self.match = nn.Sequential(nn.Linear(4 * size + 2, size // 2), nn.GELU())
+        self.label = nn.Linear(size // 2, len(LABELS))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
-    def forward(self, readings: Sequence[Reading], answers: Tensor) -> Judged:
-        """`answers` [B, K, 2] holds first and last words. One pass serves all of a row's."""
-        states, real = self.encoder([reading.words for reading in readings])
-        places = torch.arange(states.size(1), device=states.device)
-        openings = places.new_tensor([len(r.words) - len(r.starts) - 1 for r in readings])[:, None]
-        question, source = (places < openings) & real, (places >= openings) & real
-        position = self.position(states).masked_fill(~source[:, :, None], MASKED).log_softmax(dim=1)
-        flaws = self.flaw(states)[:, :, 0].masked_fill(~question, MASKED)
+    def batch(self, readings: Sequence[Reading]) -> Readings:
+        alone = [[Word(word.text) for word in words[: places[0]]] for words, places in readings]
+        together = self.encoder.split([reading.words for reading in readings])
+        return Readings(together, self.encoder.split(alone), torch.tensor([r.places for r in readings]))
 
-        first, last = answers[:, :, :1], answers[:, :, 1:]
-        inside = ((places >= first) & (places <= last)).float()  # [B, K, L]
-        pooled = [
-            F.normalize(weights.float(), p=1, dim=2) @ states for weights in (question[:, None], inside)
+    def forward(self, readings: Readings) -> Judged:
+        pieces, (asked, opening, first, last) = readings.together, readings.places[:, :, None].unbind(dim=1)
+        states, real = self.encoder(pieces, self.unmarked_layers), pieces.words >= 0
+        places = torch.arange(pieces.firsts.size(1), device=states.device)
+        outside = (places < opening) | (pieces.firsts < 0)
+        logits = self.position(pieces.of_words(states)).float()
+        position = logits.masked_fill(outside[:, :, None], MASKED).log_softmax(dim=1)
+
+        begun, ended = position.detach().exp().cumsum(dim=1).unbind(dim=2)
+        expected = (begun - F.pad(ended[:, :-1], (1, 0))).clamp(min=0)  # each word's chance to be in the answer
+        expected = expected.gather(1, pieces.words.clamp(min=0))
+        answer = (pieces.words >= first) & (pieces.words <= last)
+        shown = torch.stack([answer.float(), expected, answer * expected, (pieces.words == first).float()], 2)
+        states = states + self.show(shown)
+        for layer in list(self.encoder.layers)[self.unmarked_layers :]:
+            states = layer(states, real)
+
+        ends = position.detach().gather(1, torch.stack([first, last], dim=2))[:, 0].clamp(min=-12) / 4
+        parts = [
+            states[:, 0],
+            mean_where(states, real & (pieces.words < asked)),
+            mean_where(states, answer),
+            mean_where(self.encoder(readings.alone), readings.alone.words >= 0),
         ]
-        ends = [states.take_along_dim(end, dim=1) for end in (first, last)]
-        parts = torch.broadcast_tensors(states[:, :1], *pooled, *ends)
-
-        found, flawed = position.detach(), flaws.detach()
-        begun, ended = found.exp().cumsum(dim=1).unbind(dim=2)
-        covered = (begun - F.pad(ended[:, :-1], (1, 0))).clamp(min=0)[
-            :, None
-        ]  # each word's chance to be in it
-        shared = (covered * inside).sum(dim=2)
-        evidence = torch.broadcast_tensors(
-            found[:, :, 0].gather(1, first[:, :, 0]).clamp(min=-12) / 4,
-            found[:, :, 1].gather(1, last[:, :, 0]).clamp(min=-12) / 4,
-            2 * shared / inside.sum(dim=2),
-            2 * shared / covered.sum(dim=2).clamp(min=1e-3),
-            flawed.amax(dim=1, keepdim=True) / 2,
-            flawed.sigmoid().sum(dim=1, keepdim=True),
-        )
-        return Judged(
-            self.match(torch.cat(parts, dim=2)) + self.evidence(torch.stack(evidence, 2)), flaws, position
-        )
+        return Judged(self.label(self.match(torch.cat([*parts, ends], dim=1))).float(), position)
 
     @torch.inference_mode()
     def logits(self, asked: Sequence[Asked]) -> Tensor:
         """[rows, 4]: the logits of `LABELS`."""
         readings, logits = list(map(reading, asked)), torch.empty(len(asked), len(LABELS))
-        for batch in by_length([len(r.words) for r in readings], _BATCH):
-            answers = [[readings[row].place(asked[row].answer)] for row in batch]
-            judged = self(
-                [readings[row] for row in batch], torch.tensor(answers, device=self.calibration.device)
-            )
-            logits[batch] = judged.labels[:, 0].cpu()
+        budget = _WORDS_A_BATCH.get(self.device.type, 16_000)
+        for rows in by_length([len(r.words) for r in readings], budget):
+            logits[rows] = self(self.batch([readings[row] for row in rows]).to(self.device)).labels.cpu()
         return logits
 
     def verdicts(self, asked: Sequence[Asked]) -> list[Verdict]:
         logits, (factor, offset) = self.logits(asked), self.calibration.tolist()
-        seen = torch.tensor([bool(fault_of(a.question, a.context[slice(*a.answer)])) for a in asked])
-        qualities = (factor * odds(logits) + offset + _AT_SIGHT * seen).sigmoid()
-        faults = logits[:, 1:].argmax(dim=1) + 1
+        qualities, faults = (factor * odds(logits) + offset).sigmoid(), logits[:, 1:].argmax(dim=1) + 1
         return [Verdict(q, LABELS[f]) for q, f in zip(qualities.tolist(), faults.tolist(), strict=True)]
 
 

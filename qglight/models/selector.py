@@ -1,26 +1,30 @@
-"""The selector: which phrases of a sentence are worth asking about, and each word's part of speech.
+"""The selector: which phrases of a passage are worth asking about, and each word's part of speech.
 
-Shapes: B sentences, L words, W span widths.
+Shapes: S sentences, L words, W span widths.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from qglight.cores.base import MASKED
-from qglight.models.encoder import OPENING, EncoderModel, Word, by_length
+from qglight.documents import Passage, sentence_spans
+from qglight.models.encoder import OPENING, SEPARATOR, EncoderModel, Pieces, Word, by_length, mean_where
 from qglight.text.example import overlapping
 from qglight.text.words import word_spans
 
-MAX_WIDTH = 24
-# The Penn Treebank's tags, as far as rewriting a sentence needs them. The first stands for any other.
+MAX_WIDTH = 28
+# The Penn Treebank's tags, as far as a quiz's options need them. The first stands for any other.
 TAGS = "X CC CD DT EX IN JJ MD NN NNP NNS PRP PRP$ RB RP TO VB VBD VBG VBN VBP VBZ WDT WP WRB".split()
 
-_MAX_WORDS, _SPAN_SIZE, _BATCH = 100, 96, 12
+_SENTENCE_WORDS, _STRETCH_WORDS, _HEADING_WORDS, _WORDS_A_BATCH = 100, 250, 20, 800
+_SPAN_SIZE = 96
 
 
 class Sentence(NamedTuple):
@@ -31,6 +35,24 @@ class Sentence(NamedTuple):
     ends: list[int]
 
 
+class Stretch(NamedTuple):
+    """As many sentences of a passage as are read at once, after its heading."""
+
+    heading: list[Word]
+    sentences: list[Sentence]
+
+    @property
+    def words(self) -> list[Word]:
+        return [*self.heading, *(word for sentence in self.sentences for word in sentence.words)]
+
+
+class Stretches(NamedTuple):
+    """A batch. `places` [S, L] says where each sentence's words are among all the batch's, or -1."""
+
+    pieces: Pieces
+    places: Tensor
+
+
 class Span(NamedTuple):
     """`words` are places in the sentence. `worth` is the chance that its answer is about these."""
 
@@ -39,30 +61,41 @@ class Span(NamedTuple):
 
 
 class Selection(NamedTuple):
+    """`spans` are the sentence's likeliest that do not overlap, best first."""
+
+    sentence: Sentence
     tags: list[str]
     spans: list[Span]
 
 
-def sentences_in(
-    text: str, spans: Iterable[tuple[int, int]], terms: Iterable[str] = ()
-) -> Iterator[Sentence]:
-    """The sentences at `spans`. One that lacks its full stops goes in even pieces."""
-    marked = [
-        found.span() for term in terms if (found := re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text))
-    ]
-    for opening, closing in spans:
+def stretches_in(passage: Passage) -> list[Stretch]:
+    heading = [Word(passage.heading[start:end]) for start, end in word_spans(passage.heading)]
+    heading, stretches = [Word(OPENING), *heading[-_HEADING_WORDS:], Word(SEPARATOR)], list[Stretch]()
+    for sentence in _sentences(passage):
+        if not stretches or len(stretches[-1].words) + len(sentence.words) > _STRETCH_WORDS:
+            stretches.append(Stretch(heading, []))
+        stretches[-1].sentences.append(sentence)
+    return stretches
+
+
+def _sentences(passage: Passage) -> Iterator[Sentence]:
+    """One that lacks its full stops goes in even pieces."""
+    text = passage.text
+    terms = (re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text) for term in passage.terms)
+    marked = [found.span() for found in terms if found]
+    for opening, closing in sentence_spans(text):
         places = [(opening + start, opening + end) for start, end in word_spans(text[opening:closing])]
-        count = -(-len(places) // _MAX_WORDS)
+        count = -(-len(places) // _SENTENCE_WORDS)
         for n in range(count):
             piece = places[n * len(places) // count : (n + 1) * len(places) // count]
             starts, ends = [start for start, _ in piece], [end for _, end in piece]
             terms_words = {at for span in marked for at in overlapping(starts, ends, *span)}
-            words = [Word(text[start:end], mark=at in terms_words) for at, (start, end) in enumerate(piece)]
+            words = [Word(text[start:end], 1, at in terms_words) for at, (start, end) in enumerate(piece)]
             yield Sentence(words, starts, ends)
 
 
 class Selector(EncoderModel):
-    """One softmax over a sentence's spans and over asking nothing."""
+    """For each sentence, one softmax over its spans and over asking nothing."""
 
     kind, marks = "selector", 2
 
@@ -73,44 +106,55 @@ class Selector(EncoderModel):
         self.width = nn.Parameter(torch.zeros(MAX_WIDTH, _SPAN_SIZE))
         self.score = nn.Linear(_SPAN_SIZE, 1)
 
-    def forward(self, sentences: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
-        """Logits of the tags [B, L, ·], and log-probabilities [B, L·W + 1] of each span and then of none."""
-        states, real = self.encoder([[Word(OPENING), *sentence.words] for sentence in sentences])
-        opening, states, real = states[:, 0], states[:, 1:], real[:, 1:]
-        first, last, inner = self.ends((states * real[:, :, None]).mT).mT.chunk(3, dim=2)
+    def batch(self, stretches: Sequence[Stretch]) -> Stretches:
+        pieces, places = self.encoder.split([stretch.words for stretch in stretches]), list[Tensor]()
+        for row, (heading, sentences) in enumerate(stretches):
+            lengths = [len(sentence.words) for sentence in sentences]
+            starts = accumulate(lengths, initial=row * pieces.firsts.size(1) + len(heading))
+            places += (torch.arange(at, at + length) for at, length in zip(starts, lengths, strict=False))
+        return Stretches(pieces, pad_sequence(places, True, -1))
+
+    def forward(self, batch: Stretches) -> tuple[Tensor, Tensor]:
+        """Logits of the tags [S, L, ·], and log-probabilities [S, L·W + 1] of each span and then of none."""
+        pieces, places = batch.pieces.to(self.device), batch.places.to(self.device)
+        real = places >= 0
+        states = pieces.of_words(self.encoder(pieces)).flatten(0, 1)[places.clamp(min=0)] * real[:, :, None]
+        first, last, inner = self.ends(states.mT).mT.chunk(3, dim=2)
 
         def ahead(values: Tensor) -> Tensor:
             return F.pad(values, (0, 0, 0, MAX_WIDTH - 1)).unfold(1, MAX_WIDTH, 1).mT
 
         mean = ahead(inner).cumsum(dim=2) / torch.arange(1, MAX_WIDTH + 1, device=real.device)[:, None]
-        logits = self.score(F.gelu(first[:, :, None] + ahead(last) + mean + self.width)) * 3
+        logits = self.score(F.gelu(first[:, :, None] + ahead(last) + mean + self.width)).float() * 3
         logits = logits.masked_fill(~ahead(real[:, :, None]), MASKED).flatten(1)
-        return self.tag(states), torch.cat([logits, self.nothing(opening) + 4], dim=1).log_softmax(dim=1)
+        nothing = self.nothing(mean_where(states, real)).float() + 4
+        return self.tag(states), torch.cat([logits, nothing], dim=1).log_softmax(dim=1)
 
     @torch.inference_mode()
-    def select(self, sentences: Sequence[Sentence], most: int) -> list[Selection]:
-        """Each sentence's tags, and its likeliest spans that do not overlap, best first."""
-        selections = {}
-        for batch in by_length([len(sentence.words) for sentence in sentences], _BATCH):
-            tags, log_probs = self([sentences[index] for index in batch])
+    def select(self, passages: Sequence[Passage]) -> list[list[Selection]]:
+        """For each passage, its sentences in order."""
+        groups = list(map(stretches_in, passages))
+        stretches = [stretch for group in groups for stretch in group]
+        selections: list[list[Selection]] = [[] for _ in stretches]
+        for rows in by_length([len(stretch.words) for stretch in stretches], _WORDS_A_BATCH):
+            tags, log_probs = self(self.batch([stretches[row] for row in rows]))
             best = log_probs[:, :-1].exp().topk(MAX_WIDTH, dim=1)
-            for index, row, chances, places in zip(
-                batch, tags.argmax(dim=2).tolist(), best.values.tolist(), best.indices.tolist(), strict=True
-            ):
-                starts_and_extras = (divmod(place, MAX_WIDTH) for place in places)
-                spans = [range(start, start + extra + 1) for start, extra in starts_and_extras]
-                named = [TAGS[tag] for tag in row[: len(sentences[index].words)]]
-                selections[index] = Selection(named, _apart(list(map(Span, spans, chances)))[:most])
-        return [selections[index] for index in range(len(sentences))]
+            found = zip(tags.argmax(dim=2).tolist(), best.values.tolist(), best.indices.tolist(), strict=True)
+            for row in rows:
+                selections[row] = [_selection(each, *next(found)) for each in stretches[row].sentences]
+        remaining = iter(selections)
+        return [[selection for _ in group for selection in next(remaining)] for group in groups]
 
 
-def _apart(spans: list[Span]) -> list[Span]:
+def _selection(sentence: Sentence, tags: list[int], chances: list[float], places: list[int]) -> Selection:
     """A span that overlaps a likelier one is another guess at that one's ends, and adds to its worth."""
     kept: list[Span] = []
-    for span in spans:
-        rival = next((at for at, other in enumerate(kept) if set(other.words) & set(span.words)), None)
+    for chance, (start, extra) in zip(chances, (divmod(place, MAX_WIDTH) for place in places), strict=True):
+        words = range(start, start + extra + 1)
+        rival = next((at for at, other in enumerate(kept) if set(other.words) & set(words)), None)
         if rival is not None:
-            kept[rival] = Span(kept[rival].words, kept[rival].worth + span.worth)
-        elif span.worth:
-            kept.append(span)
-    return sorted(kept, key=lambda span: -span.worth)
+            kept[rival] = Span(kept[rival].words, kept[rival].worth + chance)
+        elif chance:
+            kept.append(Span(words, chance))
+    named = [TAGS[tag] for tag in tags[: len(sentence.words)]]
+    return Selection(sentence, named, sorted(kept, key=lambda span: -span.worth))

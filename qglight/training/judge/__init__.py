@@ -1,0 +1,1 @@
+"""Training a judge on labelled questions."""

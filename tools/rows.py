@@ -1,0 +1,59 @@
+"""The rows that a bundled writer learns from, for `qglight fit`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from qglight.io.output import write_jsonl
+from qglight.models.judge import Asked
+from qglight.text.rows import Row
+from tools.corpus import Entry
+from tools.pool import Sample
+
+_VAL = 500
+_UNTITLED = 0.15  # so that the writer does as well where there is no title
+_SURE = 0.7  # the teacher's chance that a question is sound, from which the author learns it
+
+
+def for_t5(folder: Path, squad: Sequence[Row], corpus: Sequence[Entry], sample: int, rng: Random) -> None:
+    """A `sample` of SQuAD and the corpus's written questions, and other articles of SQuAD to validate on."""
+    titles = sorted({row.title for row in squad})
+    held = set(rng.sample(titles, len(titles) // 10))
+    val, rest = ([row for row in squad if (row.title in held) == side] for side in (True, False))
+    written = _rows(asked for entry in corpus for asked in entry.written)
+    train = [*rng.sample(rest, min(sample, len(rest))), *written]
+    _write(folder, train, rng.sample(val, min(_VAL, len(val))), rng)
+
+
+def for_squad(folder: Path, squad: Sequence[Row], val: Sequence[Row], corpus: Sequence[Entry]) -> None:
+    """All of SQuAD but the articles of `val`, and every sound question of the corpus."""
+    held = {row.title for row in val}
+    sound = (row.asked for entry in corpus for row in entry.labelled if row.label == "sound")
+    _write(folder, [*(row for row in squad if row.title not in held), *_rows(dict.fromkeys(sound))], val)
+
+
+def for_author(folder: Path, corpus: Sequence[Entry], scored: Sequence[Sample], rng: Random) -> None:
+    """The written questions and, once the teacher has scored a pool, the best on each of its answers."""
+    train, val = ([a for e in corpus if e.split == split for a in e.written] for split in ("train", "val"))
+    ranked = sorted((s for s in scored if s.writer != "spoilt" and s.chances[0] >= _SURE), key=lambda s: s.chances)
+    best = {(asked.context, asked.answer): asked for asked, _, _ in ranked}
+    _write(folder, _rows([*train, *best.values()]), _rows(rng.sample(val, min(_VAL, len(val)))), rng)
+
+
+def _rows(questions: Iterable[Asked]) -> list[Row]:
+    return [
+        Row(f"corpus-{n}", a.context, a.context[slice(*a.answer)], a.answer[0], a.question, a.heading)
+        for n, a in enumerate(questions, 1)
+    ]
+
+
+def _write(folder: Path, train: Sequence[Row], val: Sequence[Row], rng: Random | None = None) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_jsonl(folder / "train.jsonl", (_record(row, not rng or rng.random() >= _UNTITLED) for row in train))
+    write_jsonl(folder / "val.jsonl", map(_record, val))
+
+
+def _record(row: Row, titled: bool = True) -> dict[str, Any]:
+    fields = ("id", "context", "question", "answer", "answer_start")
+    return {name: getattr(row, name) for name in fields} | {"title": row.title if titled else ""}
