@@ -16,7 +16,7 @@ _HEAVIEST, _BANDS = 3, 5
 
 def grounded(squad: Sequence[Asked]) -> Judge:
     """A model that answers questions, and tells whether one is about its passage."""
-    judge, lessons = pretrained(Judge, layers=12, pieces=21_000), [Lesson.of(a, "matched") for a in squad]
+    judge, lessons = pretrained(Judge, layers=12, pieces=20_000), [Lesson.of(a, "matched") for a in squad]
     tune(judge, lessons, trainer(2), lr=2e-4, batch_size=128, unmatched=0.1, workers=WORKERS)
     return judge
 

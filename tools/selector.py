@@ -52,7 +52,7 @@ def train(squad: Sequence[Asked], corpus: Sequence[Entry]) -> Selector:
     for asked in squad:
         paragraphs[Passage(asked.context, "", headings=(asked.heading,))].append(asked.answer)
     ours = {entry.passage: [asked.answer for asked in entry.written] for entry in corpus if entry.covered}
-    selector = pretrained(Selector, layers=5, pieces=11_000)
+    selector = pretrained(Selector, layers=5, pieces=10_000)
     for answers, epochs, lr in ((paragraphs, 2, 3e-4), (ours, 6, 1.5e-4)):
         collate = partial(_collate, selector)
         batches = batches_of(_lessons(answers), lambda each: len(each.stretch.words), collate, _BATCH, WORKERS)
