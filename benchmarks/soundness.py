@@ -19,12 +19,12 @@ from random import Random
 from typing import Any
 
 import torch
-from torchmetrics.functional.classification import binary_auroc
-
-import qglight
 from qglight.harvesting.authors.rules.answers import choose_answers
 from qglight.harvesting.authors.rules.questions import write_questions
 from qglight.harvesting.authors.rules.signs import with_signs
+from torchmetrics.functional.classification import binary_auroc
+
+import qglight
 from qglight.harvesting.choosing import choose
 from qglight.harvesting.stages import asked
 from qglight.harvesting.wanted import Wanted

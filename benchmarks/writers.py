@@ -10,11 +10,11 @@ import argparse
 from pathlib import Path
 from random import Random
 
+from qglight.harvesting.authors.rules.answers import choose_answers
 from rank_bm25 import BM25Okapi
 
 import qglight
 from benchmarks.soundness import Item, write_sheet
-from qglight.harvesting.authors.rules.answers import choose_answers
 from qglight.models.folder import BUNDLED
 from qglight.models.selector import Selector
 from qglight.text.words import plain_words

@@ -10,9 +10,9 @@ from statistics import median
 import pytest
 import torch
 from helpers import read_csv, read_json, read_jsonl, write_jsonl
+from qglight.harvesting.authors.rules.signs import SMALL
 
 import qglight
-from qglight.harvesting.authors.rules.signs import SMALL
 from qglight.harvesting.wanted import MIN_QUALITY
 from qglight.io.files import ASSETS
 from qglight.io.reader import read_rows

@@ -8,19 +8,19 @@ from random import Random
 import pytest
 import torch
 from helpers import ROOT, read_json, read_jsonl, write_jsonl
-
-import qglight
-from qglight.documents import Passage
 from qglight.harvesting.authors.rules.answers import choose_answers
-from qglight.io.files import ASSETS
-from qglight.models.judge import Asked, Judge, Mark, reading
-from qglight.models.selector import Selector, sentences_in
-from qglight.text.rows import Row
 from qglight.training.bundled import judge as judge_training
 from qglight.training.bundled import selector as selector_training
 from qglight.training.bundled.corpus import Entry, Labelled, read_corpus
 from qglight.training.bundled.lessons import from_sound
 from qglight.training.bundled.mixture import write_whole
+
+import qglight
+from qglight.documents import Passage
+from qglight.io.files import ASSETS
+from qglight.models.judge import Asked, Judge, Mark, reading
+from qglight.models.selector import Selector, sentences_in
+from qglight.text.rows import Row
 
 TEXT = "Tork Steel built the Orn Dam in 1911. The dam holds ninety million litres."
 GOOD = {"context": TEXT, "answer": "1911", "question": "When was the Orn Dam built?"}

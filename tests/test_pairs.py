@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from helpers import example
+from qglight.harvesting.authors.rules.rows import row_items
 
 import qglight
 from qglight.english.facts import Fact
-from qglight.harvesting.authors.rules.rows import row_items
 from qglight.harvesting.choosing import Offer, spread
 from qglight.models.folder import SHIPPED, load_model
 

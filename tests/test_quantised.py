@@ -22,7 +22,7 @@ def second_step(core, examples):
 
 @pytest.mark.parametrize("name", RECURRENT)
 def test_int8_is_near_fp32_whatever_the_batch(name, monkeypatch):
-    monkeypatch.setattr(quantised, "_LARGE", 50)
+    monkeypatch.setattr("qglight.cores.int8._LARGE", 50)
     exact = build(RECURRENT[name], heads={}).core.eval()
     quantised.quantise(rounded := copy.deepcopy(exact))
     found = second_step(rounded, EXAMPLES)

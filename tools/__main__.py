@@ -73,7 +73,8 @@ class Steps:
     def teacher(self) -> None:
         """Train the teacher, and let it score the pool, and the questions that are held out or set aside."""
         teacher = Teacher()
-        teacher.learn(judge.balanced(judge.labelled(self._corpus, "train")))
+        teacher.learn(judge.balanced(judge.labelled(self._corpus, "train")), 1.5e-4)
+        teacher.learn(judge.balanced(judge.labelled([e for e in self._corpus if e.real], "train")), 1e-4)
         unseen = [*judge.labelled(self._corpus, "val"), *judge.labelled(self._corpus, "test")]
         for name, samples in (
             ("unseen", [pool.Sample(row.asked, row.writer) for row in unseen]),
@@ -115,7 +116,12 @@ class Steps:
         """SQuAD without the articles on which the judge is compared with people."""
         rated = set(read_lines(CORPUS / "rated-articles.txt"))
         return [
-            Asked(r.question, r.context, (r.answer_start, r.answer_start + len(r.answer)), r.title.replace("_", " "))
+            Asked(
+                r.question,
+                r.context,
+                (r.answer_start, r.answer_start + len(r.answer)),
+                r.title.replace("_", " "),
+            )
             for r in self._squad
             if r.title not in rated
         ]

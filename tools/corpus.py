@@ -52,7 +52,9 @@ def read_corpus(prose: Path | None, folder: Path = CORPUS) -> list[Entry]:
         entry = entries[row["passage"]]
         end = row.get("answer_end") or row["answer_start"] + len(row["answer"])
         asked = _asked(row["question"], entry.passage, row["answer_start"], end)
-        entry.labelled.append(Labelled(asked, row["label"], row.get("writer", "early"), row.get("blind", True)))
+        entry.labelled.append(
+            Labelled(asked, row["label"], row.get("writer", "early"), row.get("blind", True))
+        )
     return list(entries.values())
 
 

@@ -20,7 +20,10 @@ def fetch(source: dict[str, str], prose: Path) -> None:
     if not (prose / source["folder"]).is_dir():
         draft = prose / f".{source['folder']}"
         subprocess.run(["git", "init", "--quiet", draft], check=True)
-        for step in (["fetch", "--depth=1", source["repository"], source["commit"]], ["checkout", "FETCH_HEAD"]):
+        for step in (
+            ["fetch", "--depth=1", source["repository"], source["commit"]],
+            ["checkout", "FETCH_HEAD"],
+        ):
             subprocess.run(["git", "-C", draft, *step], check=True)
         draft.rename(prose / source["folder"])
 

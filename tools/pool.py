@@ -38,7 +38,11 @@ def passages(prose: Path, corpus: Sequence[Entry]) -> list[Passage]:
     """Every passage of the documents that may be trained on."""
     found = {entry.passage.text: entry.passage for entry in corpus if entry.split == "train"}
     for source in (source["folder"] for source in sources(prose) if not source["set_aside"]):
-        files = [file for file in find_files([prose / source]) if split_of(file.relative_to(prose).as_posix()) == "train"]
+        files = [
+            file
+            for file in find_files([prose / source])
+            if split_of(file.relative_to(prose).as_posix()) == "train"
+        ]
         for passage in read_files(files):
             if isinstance(passage, Passage) and len(passage.text.split()) in _WORDS:
                 found.setdefault(passage.text, passage)

@@ -1,5 +1,6 @@
 """The rows that a bundled writer learns from, for `qglight fit`."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
@@ -13,6 +14,7 @@ from tools.pool import Sample
 
 _VAL = 500
 _UNTITLED = 0.15  # so that the writer does as well where there is no title
+_UNWRITABLE = re.compile(r"[<{}\\^~`]|[^ -ÿ’‘“”–—]")  # T5 has no pieces for these
 _SURE = 0.7  # the teacher's chance that a question is sound, from which the author learns it
 
 
@@ -36,9 +38,12 @@ def for_squad(folder: Path, squad: Sequence[Row], val: Sequence[Row], corpus: Se
 def for_author(folder: Path, corpus: Sequence[Entry], scored: Sequence[Sample], rng: Random) -> None:
     """The written questions and, once the teacher has scored a pool, the best on each of its answers."""
     train, val = ([a for e in corpus if e.split == split for a in e.written] for split in ("train", "val"))
-    ranked = sorted((s for s in scored if s.writer != "spoilt" and s.chances[0] >= _SURE), key=lambda s: s.chances)
+    ranked = sorted(
+        (s for s in scored if s.writer != "spoilt" and s.chances[0] >= _SURE), key=lambda s: s.chances
+    )
     best = {(asked.context, asked.answer): asked for asked, _, _ in ranked}
-    _write(folder, _rows([*train, *best.values()]), _rows(rng.sample(val, min(_VAL, len(val)))), rng)
+    train = [asked for asked in (*train, *best.values()) if not _UNWRITABLE.search(asked.question)]
+    _write(folder, _rows(train), _rows(rng.sample(val, min(_VAL, len(val)))), rng)
 
 
 def _rows(questions: Iterable[Asked]) -> list[Row]:

@@ -55,7 +55,9 @@ def train(squad: Sequence[Asked], corpus: Sequence[Entry]) -> Selector:
     selector = pretrained(Selector, layers=5, pieces=10_000)
     for answers, epochs, lr in ((paragraphs, 2, 3e-4), (ours, 6, 1.5e-4)):
         collate = partial(_collate, selector)
-        batches = batches_of(_lessons(answers), lambda each: len(each.stretch.words), collate, _BATCH, WORKERS)
+        batches = batches_of(
+            _lessons(answers), lambda each: len(each.stretch.words), collate, _BATCH, WORKERS
+        )
         trainer(epochs).fit(SelectorTuning(selector, lr), batches)
     return selector.eval()
 
@@ -87,7 +89,10 @@ def _lessons(answers: Answers) -> list[Lesson]:
         Lesson(
             stretch,
             [list(_tags(sentence, doc)) for sentence in stretch.sentences],
-            [[overlapping(*s[1:], *span) for span in spans if s.starts[0] <= span[0] < s.ends[-1]] for s in stretch.sentences],
+            [
+                [overlapping(*s[1:], *span) for span in spans if s.starts[0] <= span[0] < s.ends[-1]]
+                for s in stretch.sentences
+            ],
         )
         for (passage, spans), doc in zip(answers.items(), docs, strict=True)
         for stretch in stretches_in(passage)

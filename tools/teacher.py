@@ -22,7 +22,7 @@ BASE = Base("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")
 
 _WORDS = ("good", "broken", "unclear", "wrong")  # for the judge's labels, in their order
 _BEFORE, _AFTER = 600, 300  # characters of the passage on each side of the answer
-_EPOCHS, _BATCH, _LR, _CHARACTERS_A_BATCH = 2, 64, 1.5e-4, 250_000
+_BATCH, _CHARACTERS_A_BATCH = 64, 250_000
 
 
 class Teacher(LightningModule):
@@ -37,7 +37,9 @@ class Teacher(LightningModule):
 
     def forward(self, prompts: dict[str, Tensor]) -> Tensor:
         start = torch.zeros_like(prompts["input_ids"][:, :1])
-        return self.model(**prompts, decoder_input_ids=start, use_cache=False).logits[:, 0, self.words].float()
+        return (
+            self.model(**prompts, decoder_input_ids=start, use_cache=False).logits[:, 0, self.words].float()
+        )
 
     def training_step(self, batch: tuple[dict[str, Tensor], Tensor, Tensor]) -> Tensor:
         prompts, chances, weights = batch
@@ -45,25 +47,34 @@ class Teacher(LightningModule):
         return loss
 
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.AdamW([weight for weight in self.parameters() if weight.requires_grad], _LR)
+        optimizer = torch.optim.AdamW(
+            [weight for weight in self.parameters() if weight.requires_grad], self.lr
+        )
         return linearly(optimizer, int(self.trainer.estimated_stepping_batches))
 
-    def learn(self, lessons: Sequence[Lesson]) -> None:
+    def learn(self, lessons: Sequence[Lesson], lr: float) -> None:
+        """One pass."""
+
         def collate(batch: list[Lesson]) -> Any:
             asked, chances, weights = zip(*batch, strict=True)
             return self._encoded(list(map(_prompt, asked))), torch.tensor(chances), torch.tensor(weights)
 
-        batches = batches_of(lessons, lambda lesson: len(_prompt(lesson.asked)), collate, _BATCH, min(WORKERS, 2))
-        trainer(_EPOCHS).fit(self.train(), batches)
-        device = choose_device()
-        self.zero_grad()
-        self.to(device, torch.bfloat16 if has_bf16(device.type) else torch.float32).eval()
+        batches = batches_of(
+            lessons, lambda lesson: len(_prompt(lesson.asked)), collate, _BATCH, min(WORKERS, 2)
+        )
+        self.lr = lr
+        trainer(1).fit(self.train(), batches)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def logits(self, asked: Sequence[Asked]) -> Tensor:
+        """It learns no more after this."""
+        device = choose_device()
+        self.to(device, torch.bfloat16 if has_bf16(device.type) else torch.float32).eval()
         prompts, logits = list(map(_prompt, asked)), torch.empty(len(asked), len(_WORDS))
         rows = by_length(list(map(len, prompts)), _CHARACTERS_A_BATCH)
-        batches = DataLoader(prompts, batch_sampler=rows, collate_fn=self._encoded, num_workers=min(WORKERS, 4))  # type: ignore[arg-type,var-annotated]
+        batches = DataLoader(
+            prompts, batch_sampler=rows, collate_fn=self._encoded, num_workers=min(WORKERS, 4)
+        )  # type: ignore[arg-type,var-annotated]
         for places, batch in zip(rows, progress(batches, "Teacher", unit="batch"), strict=True):
             logits[places] = self({name: part.to(self.device) for name, part in batch.items()}).cpu()
         return logits

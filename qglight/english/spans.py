@@ -14,10 +14,6 @@ def completed(phrase: Phrase, words: range) -> range:
     return _closed(phrase, _with_its_list(phrase, _with_its_bound(phrase, words)))
 
 
-def ends_a_list(phrase: Phrase, words: range) -> bool:
-    return bool(re.search(r"n,?&d?$", _shape(phrase[: words.start])))
-
-
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether it is more than a lead-in, or a piece of an address, a formula or a name in code."""
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]

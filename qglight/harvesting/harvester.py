@@ -11,7 +11,7 @@ from qglight.documents import LeftOut, Passage, Problem, find_files, read_files,
 from qglight.errors import require
 from qglight.hardware import choose_device
 from qglight.harvesting.authors.base import Author, find_author
-from qglight.harvesting.authors.rules.author import RuleAuthor
+from qglight.harvesting.authors.learned import LearnedAuthor
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item, Pair
 from qglight.harvesting.journal import open_journal, stamps
@@ -19,11 +19,10 @@ from qglight.harvesting.options.base import Options
 from qglight.harvesting.options.phrases import PhraseOptions
 from qglight.harvesting.pipeline import Harvest, Parts, check, run
 from qglight.harvesting.quizzes import QuizMaker
-from qglight.harvesting.stages import Judge
 from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
 from qglight.io.files import ASSETS
-from qglight.models.folder import SHIPPED, describe_model
-from qglight.models.judging import shipped_judge
+from qglight.models.folder import AUTHOR, describe_model
+from qglight.models.judging import Judging, open_judge, shipped_judge
 from qglight.models.runtimes import Runtime, open_writer
 from qglight.models.selector import Selector
 from qglight.models.verifier import DEFAULT_VERIFIER, Verifier
@@ -36,9 +35,9 @@ class Harvester:
     """Loads its models once, for any number of harvests. Threads may share it.
 
     Args:
-        model: The model with which the default author writes. By default, the shipped one.
+        model: The model with which the default author writes. By default, qglight:author.
         author: Another author: an `Author`, its installed name, or its class's path.
-        judge: Another judge.
+        judge: Another judge, or the folder of one that `qglight fit-judge` trained.
         options: Another source of wrong options, which is made from each quiz's passages.
         verify: Keep a pair only if a QA model recovers its answer. A string names that model.
         device: By default, a GPU if there is one.
@@ -50,7 +49,7 @@ class Harvester:
         model: str | Path | None = None,
         *,
         author: Author | str | None = None,
-        judge: Judge | None = None,
+        judge: Judging | str | Path | None = None,
         options: Callable[[Sequence[Passage]], Options] | None = None,
         verify: bool | str = False,
         device: str | None = None,
@@ -60,11 +59,15 @@ class Harvester:
             not (model and author), "a model is for the default author: give a model or an author, not both"
         )
         self._opening, place = (model, device, runtime), choose_device(device)
-        self.selector = selector = Selector.load().to(place)
+        self.selector = selector = Selector.load().for_use(place)
         author = find_author(author) if isinstance(author, str) else author
-        self.author = author or RuleAuthor(selector, self.writer, describe_model(model or SHIPPED)[0])
+        if not author:
+            writer = self.writer if model else open_writer(AUTHOR, device, runtime)
+            author = LearnedAuthor(selector, writer, describe_model(model or AUTHOR)[0])
+        self.author = author
         require(isinstance(self.author, Author), "author must be an instance of qglight.Author, or a name")
-        self.judge = judge = judge or shipped_judge(device)
+        self.judge = open_judge(judge, device) if judge is None or isinstance(judge, str | Path) else judge
+        own = Path(judge).expanduser().iterdir() if isinstance(judge, str | Path) else ()
 
         @lru_cache(maxsize=2)  # the review page asks more of the quiz that it has just made
         def quiz_maker(passages: tuple[Passage, ...]) -> QuizMaker:
@@ -73,15 +76,21 @@ class Harvester:
             return QuizMaker(
                 passages,
                 inventory,
-                options(passages) if options else PhraseOptions(inventory, encoder, judge),
+                options(passages) if options else PhraseOptions(inventory, encoder, self.judge),
             )
 
         verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, place) if verify else None
-        settings = stamps(ASSETS.glob("*/*.safetensors")), type(judge).__qualname__, verify, runtime
-        self._parts = Parts(self.author, judge, verifier, quiz_maker, settings)
+        settings = (
+            stamps([*ASSETS.glob("*/*.safetensors"), *own]),
+            type(self.judge).__qualname__,
+            verify,
+            runtime,
+        )
+        self._parts = Parts(self.author, self.judge, verifier, quiz_maker, settings)
 
     @cached_property
     def writer(self) -> Writer:
+        """What `generate` would write with, given the same `model`."""
         return open_writer(*self._opening)
 
     def harvest(

@@ -13,8 +13,8 @@ from qglight.english.phrases import NOUNS, Phrase, find, main_verb
 from qglight.english.spans import completed, is_whole
 from qglight.english.words import stems
 from qglight.harvesting.item import Item
-from qglight.harvesting.tagging import sentences_of, tagged
-from qglight.models.selector import Selector
+from qglight.harvesting.tagging import phrase_of
+from qglight.models.selector import Selection, Selector
 from qglight.text.example import overlapping
 
 _SHORT, _MIN_WORTH = 4, 0.05
@@ -54,8 +54,8 @@ class Inventory:
         self._sentences = defaultdict[int, list[tuple[Phrase, list[int], list[int]]]](list)
         self._tags = defaultdict[str, Counter[str]](Counter)
         self._inner = Counter[str]()  # words as they are spelt after a sentence's first
-        for number in range(len(passages)):
-            self._read(selector, number)
+        for number, selections in enumerate(selector.select(passages)):
+            self._read(number, selections)
         self.terms = self._terms()
         found = {
             term: self.at(term.number, term.definition)
@@ -67,9 +67,10 @@ class Inventory:
         self._defined = {(said.passage, said.span): term for term, said in self.definitions.items()}
         self._numbers = {passages[number]: number for number in reversed(self._sentences)}
 
-    def _read(self, selector: Selector, number: int) -> None:
+    def _read(self, number: int, selections: Sequence[Selection]) -> None:
         passage = self.passages[number]
-        for phrase, sentence, selection in tagged(selector, sentences_of(passage)):
+        for selection in selections:
+            phrase, sentence = phrase_of(selection), selection.sentence
             self._sentences[number].append((phrase, sentence.starts, sentence.ends))
             self._inner.update(token.text for token in phrase[1:])
             for token in phrase:

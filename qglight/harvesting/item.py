@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from qglight.documents import Passage, sentence_spans
 from qglight.errors import require
+from qglight.models.judging import heading_of
 
 BLANK = "_____"
 MAX_CHOICES = 8
@@ -49,7 +50,7 @@ class Item:
         explanation: Why the answer is right, for the quiz's key.
         evidence: The passage's words that give the answer. An answer in other words needs them.
         language: The code of the question's language. Stages that know only English pass over the rest.
-        bare: The question without a heading that was pasted before it. If given, the stages read this.
+        fault: What the judge finds likeliest if it is not sound: "vague", "wrong" or "clumsy".
         scores: What an author or a stage knows of it, by name. "worth", from 0 to 1, counts towards `score`.
         dropped: Why it is not kept.
     """
@@ -64,9 +65,9 @@ class Item:
     explanation: str = ""
     evidence: str = ""
     language: str = "en"
-    bare: str = ""
     score: float = 0.0
     quality: float | None = None
+    fault: str | None = None
     scores: Mapping[str, float] = field(default_factory=dict, hash=False)
     dropped: str | None = None
 
@@ -89,8 +90,8 @@ class Item:
         return Pair(*(getattr(self, column.name) for column in fields(Pair)))
 
     @property
-    def wording(self) -> str:
-        return self.bare or self.question
+    def heading(self) -> str:
+        return heading_of(self.title, self.section)
 
     @property
     def span(self) -> tuple[int, int]:

@@ -38,10 +38,10 @@ class _Asked:
         if (wording := " ".join(plain_words(item.question))) in self._wordings:
             return False
         if item.language == "en":
-            fact = self._fact(item.wording, item.answer)
+            fact = self._fact(item.question, item.answer)
             rivals = (rival for word in fact.words for rival in self._by_anchor.get(word, ()))
             if any(fact.repeats(self._fact(*rival)) for rival in rivals):
                 return False
-            self._by_anchor[fact.anchor].append((item.wording, item.answer))
+            self._by_anchor[fact.anchor].append((item.question, item.answer))
         self._wordings.add(wording)
         return True

@@ -1,25 +1,21 @@
 """The stages that check what an author wrote. Each takes items and gives items, and leaves a dropped one be."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Protocol
 
 from qglight.english.words import stems
-from qglight.harvesting.authors.rules.signs import with_signs
 from qglight.harvesting.item import Item
-from qglight.models.judge import Asked, Verdict
+from qglight.models.judge import Asked
+from qglight.models.judging import Judging
 from qglight.models.verifier import Verifier
 from qglight.text.answers import locate
 from qglight.text.rows import Row
 from qglight.text.words import contains_answer
 
-_TOPICAL, _INCIDENTAL = 0.8, 0.65  # against 1 for an item on a marked term or a quantity
-
-
-class Judge(Protocol):
-    def verdicts(self, asked: Sequence[Asked]) -> Sequence[Verdict]:
-        """For each question, the chance that it is sound, and its likeliest fault."""
+_GOOD_ENOUGH = 0.85
+_TOPICAL, _INCIDENTAL = 0.9, 0.8  # against 1 for an item on a marked term
 
 
 def ground(items: Iterable[Item]) -> list[Item]:
@@ -30,7 +26,7 @@ def ground(items: Iterable[Item]) -> list[Item]:
 def _grounded(item: Item) -> Item:
     if not (item.question.strip() and item.answer.strip()):
         return item.drop("the question or its answer is empty")
-    if contains_answer(item.wording, item.answer):
+    if contains_answer(item.question, item.answer):
         return item.drop("the question contains its answer")
     text = item.context
     quoted = locate(text, item.evidence, start if (start := text.find(item.evidence)) >= 0 else None)
@@ -44,28 +40,27 @@ def _grounded(item: Item) -> Item:
     return replace(item, answer=answer, answer_start=found.start, choices=choices)
 
 
-def judge(items: Sequence[Item], model: Judge, min_quality: float) -> list[Item]:
-    """Give each its `quality`, and keep each answer's best. If none will do, it says why the best would not."""
-    verdicts = iter(model.verdicts([asked(item) for item in items if _is_open(item)]))
-    judged = [_judged(item, next(verdicts), min_quality) if _is_open(item) else item for item in items]
-    answers = groupby(judged, lambda item: (item.passage, item.answer_start, item.answer))
-    return [max(group, key=lambda item: -1 if item.quality is None else item.quality) for _, group in answers]
+def judge(items: Sequence[Item], model: Judging, min_quality: float) -> list[Item]:
+    """Give each its `quality`, and keep each answer's best. If none will do, it says why the best would not.
 
-
-def asked(item: Item) -> Asked:
-    topic = " ".join([item.title, *item.passage.headings])
-    return Asked(item.wording, item.context, item.span, item.support, topic)
-
-
-def _judged(item: Item, verdict: Verdict, min_quality: float) -> Item:
-    quality = with_signs(verdict.quality, item)
-    reason = f"the question is likely {verdict.fault}" if quality < min_quality else None
-    return replace(item, quality=quality, dropped=reason)
+    An answer's questions are read in their order, until one is so good that the rest need not be.
+    """
+    groups = [list(g) for _, g in groupby(items, lambda item: (item.passage, item.answer_start, item.answer))]
+    best, unread = [group[0] for group in groups], [deque(filter(_is_open, group)) for group in groups]
+    while turn := [(at, queue.popleft()) for at, queue in enumerate(unread) if queue]:
+        verdicts = model.verdicts([Asked(i.question, i.context, i.span, i.heading) for _, i in turn])
+        for (at, item), (quality, fault) in zip(turn, verdicts, strict=True):
+            if quality > (best[at].quality or -1):
+                reason = f"the question is likely {fault}" if quality < min_quality else None
+                best[at] = replace(item, quality=quality, fault=fault, dropped=reason)
+            if quality >= max(_GOOD_ENOUGH, min_quality):
+                unread[at].clear()
+    return best
 
 
 def verify(items: Sequence[Item], verifier: Verifier) -> list[Item]:
     """Drop an item unless a QA model recovers its answer."""
-    rows = [(Row("", i.context, i.answer, i.span[0]), i.wording) for i in items if _is_open(i)]
+    rows = [(Row("", i.context, i.answer, i.span[0]), i.question) for i in items if _is_open(i)]
     passes = iter(verifier.passes(rows))
     failed = "the QA model gave another answer"
     return [item.drop(failed) if _is_open(item) and not next(passes) else item for item in items]
@@ -88,10 +83,10 @@ def _importance(item: Item) -> float:
     """From 0 to 1: the chance that it is sound, less as far as it is not what its passage is about."""
     if item.dropped:
         return 0
-    passage, words = item.passage, stems(f"{item.wording} {item.answer}")
-    if item.scores.get("quantity") or any(stems(term) and stems(term) <= words for term in passage.terms):
+    passage, words = item.passage, stems(f"{item.question} {item.answer}")
+    if any(stems(term) and stems(term) <= words for term in passage.terms):
         weight = 1.0
     else:
         weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
     quality = 1 if item.quality is None else item.quality
-    return quality**1.5 * min(max(item.scores.get("worth", 1), 0), 1) ** 0.25 * weight
+    return quality**1.5 * min(max(item.scores.get("worth", 1), 0), 1) ** 0.5 * weight

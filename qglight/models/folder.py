@@ -22,8 +22,8 @@ from qglight.text.annotate import Window
 from qglight.text.example import Example, Question
 
 FORMAT = 2  # format 1 differs only in what it cannot hold: adapters, and a window with the title
-SHIPPED = "qglight:squad"
-BUNDLED = {SHIPPED: ASSETS / "squad", "qglight:t5": ASSETS / "t5"}
+SHIPPED, AUTHOR = "qglight:squad", "qglight:author"
+BUNDLED = {SHIPPED: ASSETS / "squad", AUTHOR: ASSETS / "author", "qglight:t5": ASSETS / "t5"}
 
 _FOREIGN = "is not a qglight model folder or run folder"
 _DAMAGE = (SafetensorError, OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)
@@ -57,7 +57,7 @@ class Saved(Blueprint):
     """Start from a saved model, with its vocabulary and weights.
 
     Args:
-        folder: A model folder, a run folder, "qglight:squad" or "qglight:t5".
+        folder: A model folder, a run folder, "qglight:squad", "qglight:t5" or "qglight:author".
     """
 
     folder: str = SHIPPED

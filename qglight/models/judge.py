@@ -141,7 +141,9 @@ class Judge(EncoderModel):
         position = logits.masked_fill(outside[:, :, None], MASKED).log_softmax(dim=1)
 
         begun, ended = position.detach().exp().cumsum(dim=1).unbind(dim=2)
-        expected = (begun - F.pad(ended[:, :-1], (1, 0))).clamp(min=0)  # each word's chance to be in the answer
+        expected = (begun - F.pad(ended[:, :-1], (1, 0))).clamp(
+            min=0
+        )  # each word's chance to be in the answer
         expected = expected.gather(1, pieces.words.clamp(min=0))
         answer = (pieces.words >= first) & (pieces.words <= last)
         shown = torch.stack([answer.float(), expected, answer * expected, (pieces.words == first).float()], 2)

@@ -1,66 +1,77 @@
 """Judging anyone's questions, with no reference."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from qglight.errors import require
 from qglight.hardware import choose_device
 from qglight.io.reader import rows_from
-from qglight.models.judge import Asked, Judge
-from qglight.text.annotate import Annotator, Window
+from qglight.models.judge import Asked, Judge, Verdict
+from qglight.text.annotate import Window, readable
 from qglight.text.pipelines import tagger
-from qglight.text.rows import Rejected, Row
+from qglight.text.rows import Rejected, Row, plain_name
 
 _ROWS_A_CHUNK = 256
 
 
-def judge(rows: Iterable[Mapping[str, Any]], *, device: str | None = None) -> Iterator[dict[str, Any]]:
-    """The same rows, in order, each with `quality`: the chance from 0 to 1 that its English question is sound.
+class Judging(Protocol):
+    """All that using a judge needs of it."""
+
+    def verdicts(self, asked: Sequence[Asked]) -> Sequence[Verdict]:
+        """For each question, the chance that it is sound, and its likeliest fault."""
+
+
+def judge(
+    rows: Iterable[Mapping[str, Any]], *, judge: str | Path | None = None, device: str | None = None
+) -> Iterator[dict[str, Any]]:
+    """The same rows, in order, each with `quality`, the chance from 0 to 1 that its English question is sound, and
+    `fault`, which says whether it is likelier "vague", "wrong" or "clumsy" if it is not.
 
     A row has "context", "answer" and "question", and may have "answer_start", and a "title" and "section" that
-    say what the context is about. A bad row gets an `error` and no `quality`.
+    say what the context is about. A bad row gets an `error` and no `quality`. `judge` is the folder of one's own.
     """
-    return judge_records(
-        ((row, next(rows_from([row], questions=True))) for row in rows), shipped_judge(device)
-    )
+    records = ((row, next(rows_from([row], questions=True))) for row in rows)
+    return judge_records(records, open_judge(judge, device))
 
 
-def judge_records(records: Iterable[tuple[Any, Row | Rejected]], model: Judge) -> Iterator[dict[str, Any]]:
+def judge_records(records: Iterable[tuple[Any, Row | Rejected]], model: Judging) -> Iterator[dict[str, Any]]:
     remaining = iter(records)
     while chunk := list(islice(remaining, _ROWS_A_CHUNK)):
-        usable = [
-            replace(row, title=f"{row.title} {(record or {}).get('section') or ''}")
-            for record, row in chunk
-            if isinstance(row, Row)
-        ]
-        verdicts = iter(model.verdicts(asked_in(usable)))
+        verdicts = iter(model.verdicts([asked_in(*pair) for pair in chunk if isinstance(pair[1], Row)]))
         for record, row in chunk:
             fields = dict(record) if isinstance(record, Mapping) else {}
             if isinstance(row, Row):
-                yield fields | {"quality": round(next(verdicts).quality, 4)}
+                quality, fault = next(verdicts)
+                yield fields | {"quality": round(quality, 4), "fault": fault}
             else:
-                yield fields | {"quality": None, "error": row.reason}
+                yield fields | {"quality": None, "fault": None, "error": row.reason}
+
+
+def open_judge(folder: str | Path | None = None, device: str | None = None) -> Judge:
+    """One's own, or else the one that ships, which is loaded only once."""
+    return shipped_judge(device) if folder is None else Judge.load(folder).for_use(choose_device(device))
 
 
 @cache
 def shipped_judge(device: str | None) -> Judge:
-    return Judge.load().to(choose_device(device))
+    return Judge.load().for_use(choose_device(device))
 
 
-def asked_in(rows: Sequence[Row]) -> list[Asked]:
-    return [
-        Asked(
-            row.question,
-            row.context,
-            (row.answer_start, row.answer_start + len(row.answer)),
-            (example.offset + example.sentence_start, example.offset + example.sentence_end),
-            row.title.replace("_", " "),
-        )
-        for row, example in zip(rows, Annotator(Window()).examples(rows), strict=True)
-    ]
+def asked_in(record: Any, row: Any) -> Asked:
+    """`record` is what the row was read from, and may have a "section"."""
+    named = {plain_name(name): value for name, value in record.items()} if isinstance(record, Mapping) else {}
+    section = named.get("section")
+    heading = heading_of(row.title, section if isinstance(section, str) else "")
+    return Asked(row.question, row.context, (row.answer_start, row.answer_start + len(row.answer)), heading)
+
+
+def heading_of(title: str, section: str) -> str:
+    """The title and the two nearest of the headings in `section`, as one line."""
+    titles = [part for part in (readable(title).strip(), *section.split(" > ")) if part]
+    return ": ".join(dict.fromkeys([*titles[:1], *titles[-2:]]))
 
 
 def require_english(source: Window, work: str) -> None:

@@ -62,7 +62,7 @@ def _rerank(
 ) -> list[list[Question]]:
     """Each example's questions, best first, with the logarithm of their quality added to their scores."""
     asked = [
-        Asked(q.text, e.text, (e.answer_start, e.answer_end), (e.sentence_start, e.sentence_end))
+        Asked(q.text, e.text, (e.answer_start, e.answer_end), e.title)
         for e, questions in zip(examples, written, strict=True)
         for q in questions
     ]

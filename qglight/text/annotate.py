@@ -134,11 +134,11 @@ class Annotator:
             paragraph_id=document.id,
             question=row.question,
             question_words=tagger(self.source.pipeline).words(row.question),
-            title=_readable(row.title) if self.source.title else "",
+            title=readable(row.title) if self.source.title else "",
         )
 
 
-def _readable(title: str) -> str:
+def readable(title: str) -> str:
     """SQuAD's titles are the ends of Wikipedia's addresses, such as "Bill_%26_Melinda_Gates_Foundation"."""
     return title if " " in title else unquote(title).replace("_", " ")
 

@@ -4,13 +4,15 @@ import inspect
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import EntryPoint, entry_points
 
 from qglight.documents import Passage
 from qglight.errors import InputError, require
 from qglight.harvesting.item import Item
 from qglight.harvesting.wanted import Wanted
+
+_AMPLE = 400  # characters
 
 
 class Author(ABC):
@@ -37,6 +39,10 @@ class Author(ABC):
     def join(self, passages: Iterator[Passage]) -> Iterator[Passage]:
         """The passages to write on, made from those that were read. It must give the same ones every time."""
         return passages
+
+    def promise(self, passages: Sequence[Passage]) -> Sequence[float]:
+        """From 0 to 1, how much each is likely to give. With a `count`, only the best are written on."""
+        return [min(len(passage.text) / _AMPLE, 1) for passage in passages]
 
     def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> Iterable[Item]:
         """One or more questions whose answer is the words at `span`, which someone chose on the review page."""

@@ -13,10 +13,11 @@ from qglight.english.kinds import is_general
 from qglight.english.mentions import Mention
 from qglight.english.words import stem
 from qglight.harvesting.inventory import Form, Inventory
-from qglight.models.encoder import OPENING, SEPARATOR, Word, WordEncoder, by_length
+from qglight.models.encoder import OPENING, SEPARATOR, Word, WordEncoder, by_length, mean_where
 
 SHORT_FORMS = ("noun", "adjective", "name", "list")
 
+_DEPTH = 6  # the layers above these serve the encoder's own task more than meaning
 _COMMON = (Form("noun", False), Form("noun", True))
 # Likeness is a cosine, plus these.
 _SAME_KIND, _BOTH_TERMS, _SAME_SECTION, _OTHER_SOURCE = 0.35, 0.25, 0.05, -0.1
@@ -101,7 +102,9 @@ class Likeness:
     def _embed(self, texts: Sequence[str]) -> Tensor:
         rows = [[Word(OPENING), *map(Word, text.split()[:12]), Word(SEPARATOR)] for text in texts]
         vectors = torch.empty(len(rows), self._encoder.size)
-        for batch in by_length(list(map(len, rows)), 64):
-            states, real = self._encoder([rows[index] for index in batch])
-            vectors[batch] = ((states * real[:, :, None]).sum(dim=1) / real.sum(dim=1, keepdim=True)).cpu()
+        for batch in by_length(list(map(len, rows)), 400):
+            pieces = self._encoder.split([rows[index] for index in batch]).to(
+                self._encoder.norm.weight.device
+            )
+            vectors[batch] = mean_where(self._encoder(pieces, _DEPTH), pieces.words >= 0).cpu()
         return vectors

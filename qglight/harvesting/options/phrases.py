@@ -12,9 +12,9 @@ from qglight.english.words import stems
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import BLANK, Item
 from qglight.harvesting.options.likeness import SHORT_FORMS, Likeness
-from qglight.harvesting.stages import Judge
 from qglight.models.encoder import WordEncoder
 from qglight.models.judge import Asked
+from qglight.models.judging import Judging
 from qglight.text.words import contains_answer, plain_words
 
 # An option's sentence that has this share of the question's words goes to the judge; with that share, it is right too.
@@ -33,7 +33,7 @@ _LINK = re.compile(
 class PhraseOptions:
     """The `encoder` says which phrases are alike, and the `judge` whether one would be right too."""
 
-    def __init__(self, inventory: Inventory, encoder: WordEncoder, judge: Judge) -> None:
+    def __init__(self, inventory: Inventory, encoder: WordEncoder, judge: Judging) -> None:
         self._judge, self._inventory, self._likeness = judge, inventory, Likeness(encoder, inventory)
 
     def wrong(self, item: Item, count: int) -> tuple[list[str], float]:
@@ -121,7 +121,7 @@ class PhraseOptions:
         question = re.sub(rf"(?:\S*\(n\) |\b[Tt]he )?{BLANK}", "what", question).rstrip(".?") + "?"
         question = question[0].upper() + question[1:]
         [verdict] = self._judge.verdicts(
-            [Asked(question, nearest.passage.text, nearest.span, nearest.sentence)]
+            [Asked(question, nearest.passage.text, nearest.span, nearest.passage.heading)]
         )
         return verdict.quality >= _RIGHT_TOO
 

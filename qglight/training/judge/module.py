@@ -48,7 +48,11 @@ def tune(
     workers: int = 0,
 ) -> None:
     batches = batches_of(
-        lessons, lambda lesson: len(lesson.asked.context), partial(collate, judge, unmatched), batch_size, workers
+        lessons,
+        lambda lesson: len(lesson.asked.context),
+        partial(collate, judge, unmatched),
+        batch_size,
+        workers,
     )
     trainer.fit(JudgeTuning(judge, lr), batches)
     judge.to(trainer.strategy.root_device).eval()

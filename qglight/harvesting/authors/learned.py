@@ -1,0 +1,99 @@
+"""The default author: a selector chooses the answers, and a writer asks about each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from qglight.documents import Passage
+from qglight.english.checks import fault_of
+from qglight.english.spans import is_whole
+from qglight.errors import require
+from qglight.harvesting.authors.base import Author
+from qglight.harvesting.item import Item
+from qglight.harvesting.journal import stamps
+from qglight.harvesting.wanted import Wanted
+from qglight.models.judging import require_english
+from qglight.models.selector import Selection, Selector
+from qglight.models.writer import Writer
+from qglight.text.annotate import Annotator
+from qglight.text.example import overlapping
+from qglight.text.rows import Row
+from qglight.text.words import word_spans
+
+_MIN_WORTH, _QUESTIONS_AN_ANSWER, _BATCH = 0.2, 4, 64
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+class LearnedAuthor(Author):
+    """`folder` holds the writer's weights."""
+
+    def __init__(self, selector: Selector, writer: Writer, folder: Path) -> None:
+        require_english(writer.source, "harvest")
+        self.selector, self.writer, self._weights = selector, writer, stamps(folder.iterdir())
+
+    def write(
+        self, passages: Iterator[Passage], wanted: Wanted, counts: Counter[str]
+    ) -> Iterator[dict[Passage, list[Item]]]:
+        while batch := {passage: list[Item]() for passage in islice(passages, wanted.batch)}:
+            for item in self._asked([answer for found in self._answers(list(batch)) for answer in found]):
+                batch[item.passage].append(item)
+            yield batch
+
+    def promise(self, passages: Sequence[Passage]) -> list[float]:
+        return [max((a.scores["worth"] for a in found), default=0) for found in self._answers(passages)]
+
+    def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> list[Item]:
+        """About the whole words that `span` touches."""
+        spans = word_spans(passage.text)
+        words = overlapping([start for start, _ in spans], [end for _, end in spans], *span)
+        while words and passage.text[slice(*spans[words[-1]])] in ".,;:":
+            words = words[:-1]
+        require(words, "choose some words of the passage")
+        start, end = spans[words[0]][0], spans[words[-1]][1]
+        answer = Item(passage, "", passage.text[start:end], start, scores={"worth": 1})
+        require(end <= answer.support[1], "choose words within one sentence")
+        require(
+            answer.answer != answer.sentence.rstrip(".!?"), "choose some words of the sentence, and not all"
+        )
+        return list(self._asked([answer]))
+
+    def settings(self) -> object:
+        return self._weights
+
+    def _answers(self, passages: Sequence[Passage]) -> list[list[Item]]:
+        """For each passage, items that have no question yet."""
+        return [
+            [answer for selection in selections for answer in _answers_in(passage, selection)]
+            for passage, selections in zip(passages, self.selector.select(passages), strict=True)
+        ]
+
+    def _asked(self, answers: Sequence[Item]) -> Iterator[Item]:
+        """Each answer's questions, the likeliest first."""
+        rows = (Row("", a.context, a.answer, a.span[0], title=a.heading) for a in answers)
+        examples = list(Annotator(self.writer.source).examples(rows))
+        for answer, written in zip(
+            answers, self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH), strict=True
+        ):
+            for text, score in ((question.text, question.score) for question in written):
+                scores = {**answer.scores, "writer": score}
+                item = Item(answer.passage, text, answer.answer, answer.answer_start, scores=scores)
+                yield item.drop(_fault(item))
+
+
+def _answers_in(passage: Passage, selection: Selection) -> Iterator[Item]:
+    (_, starts, ends), _, spans = selection
+    for words, worth in spans:
+        start, end = starts[words[0]], ends[words[-1]]
+        if worth >= _MIN_WORTH and start >= passage.lead and is_whole(passage.text, start, end):
+            yield Item(passage, "", passage.text[start:end], start, scores={"worth": worth})
+
+
+def _fault(item: Item) -> str | None:
+    """What can be told without the judge, which costs far more."""
+    if not item.question.endswith("?"):
+        return "the question is broken"
+    if not set(_FIGURE.findall(item.question)) <= set(_FIGURE.findall(f"{item.heading} {item.context}")):
+        return "the question has a figure that the passage has not"
+    return fault_of(item.question, item.answer)
