@@ -1,4 +1,4 @@
-"""Many unlabelled questions, for the teacher to score: the judge learns from the scores, and the author from the best."""
+"""Unlabelled questions for the teacher to score. The judge learns from the scores, and the author from the best."""
 
 import json
 from collections.abc import Iterator, Sequence
