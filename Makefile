@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 SPACY_PIPELINES := en_core_web_sm en_core_web_lg
 
-.PHONY: setup demo test english browser test-slow test-oldest bench model t5 judge selector
+.PHONY: setup demo test english browser test-slow test-oldest bench model t5 selector judge author
 
 setup: .venv/ready
 
@@ -71,22 +71,45 @@ bench: english .peer
 	$(if $(SQUAD),,$(error Name a SQuAD file: make bench SQUAD=train-v1.1.json))
 	$(BIN)/python -m benchmarks.speed $(SQUAD)
 
-# These four rebuild the weights inside the package.
+# The rest rebuild the weights inside the package. A fit that was stopped goes on where it was.
+WORK := runs/bundled
+TOOLS := $(BIN)/python -m tools --squad $(or $(SQUAD),rajpurkar/squad) --prose $(or $(PROSE),runs/prose) --work $(WORK)
+
+# $(call fit,NAME,FLAGS) trains on $(WORK)/NAME-rows, and exports to $(WORK)/NAME.
+define fit
+$(BIN)/qglight fit --run $(WORK)/$1-run $(if $(wildcard $(WORK)/$1-run),--resume,$2 \
+	--data.train $(WORK)/$1-rows/train.jsonl --data.val $(WORK)/$1-rows/val.jsonl \
+	--data.test $(or $3,$(WORK)/$1-rows/val.jsonl))
+$(BIN)/qglight export $(WORK)/$1-run $(WORK)/$1
+endef
+
 model: english
-	$(BIN)/python -m qglight.training.bundled squad $(or $(SQUAD),rajpurkar/squad) runs/shipped-rows
-	$(BIN)/qglight fit --run runs/shipped $(if $(wildcard runs/shipped),--resume,--config squad-fast.yaml \
-		--trainer.max_epochs 8 --trainer.max_time 00:00:58:00 --trainer.check_val_every_n_epoch 2 \
-		--data.train runs/shipped-rows/train.jsonl --data.val runs/shipped-rows/val.jsonl \
-		--data.test $(or $(SQUAD_DEV),rajpurkar/squad:validation))
-	$(BIN)/qglight export runs/shipped runs/shipped/export
-	cp runs/shipped/export/* qglight/assets/squad/
+	$(TOOLS) squad_rows
+	$(call fit,squad,--config squad-fast.yaml --trainer.max_epochs 8 --trainer.max_time 00:00:58:00 \
+		--trainer.check_val_every_n_epoch 2,$(or $(SQUAD_DEV),rajpurkar/squad:validation))
+	cp $(WORK)/squad/* qglight/assets/squad/
 
 t5: setup
-	$(BIN)/python -m qglight.training.bundled t5 $(or $(SQUAD),rajpurkar/squad) runs/t5-rows
-	$(BIN)/qglight fit --run runs/t5 $(if $(wildcard runs/t5),--resume,--config squad-t5.yaml --trainer.max_time null \
-		--data.train runs/t5-rows/train.jsonl --data.val runs/t5-rows/val.jsonl --data.test runs/t5-rows/val.jsonl)
-	$(BIN)/qglight export runs/t5 runs/t5/export
-	cp runs/t5/export/* qglight/assets/t5/
+	$(TOOLS) t5_rows
+	$(call fit,t5,--config squad-t5.yaml --trainer.max_time null)
+	cp $(WORK)/t5/* qglight/assets/t5/
 
-judge selector: english
-	$(BIN)/python -m qglight.training.bundled $@ $(or $(SQUAD),rajpurkar/squad) qglight/assets/$@
+selector: english
+	$(TOOLS) selector
+
+# One recipe makes both: the teacher scores a draft author's questions, and both learn from its scores.
+judge: author
+
+author: setup
+	$(TOOLS) draft_rows
+	$(call fit,draft,--config author.yaml --init qglight:t5 --trainer.max_epochs 3 --data.batch_size 48 \
+		--model.optimizer.lr 0.0012)
+	$(TOOLS) pool
+	$(TOOLS) teacher
+	$(TOOLS) ground
+	$(TOOLS) judge
+	$(TOOLS) author_rows
+	$(call fit,author,--config author.yaml --init $(WORK)/draft --trainer.max_epochs 2 --data.batch_size 96 \
+		--model.optimizer.lr 0.001)
+	mkdir -p qglight/assets/author
+	cp $(WORK)/author/* qglight/assets/author/

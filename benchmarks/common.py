@@ -14,13 +14,16 @@ class Measured(NamedTuple):
     seconds: float
     gigabytes: float
     output: str
+    cpu_seconds: float
 
 
-def measure(*arguments: object, environment: dict[str, str] | None = None) -> Measured:
+def measure(
+    *arguments: object, environment: dict[str, str] | None = None, python: Path | None = None
+) -> Measured:
     """Run Python with these arguments, in a new process. Linux never reports a peak below the caller's memory."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        command = [sys.executable, *map(str, arguments)]
+        command = [str(python or sys.executable), *map(str, arguments)]
         process = subprocess.Popen(
             command, stdout=output, stderr=errors, env=os.environ | (environment or {})
         )
@@ -31,7 +34,10 @@ def measure(*arguments: object, environment: dict[str, str] | None = None) -> Me
         if status:
             raise SystemExit(f"{' '.join(command)} failed:\n{errors.read()[-3000:]}")
         return Measured(
-            seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024), output.read()
+            seconds,
+            usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024),
+            output.read(),
+            usage.ru_utime + usage.ru_stime,
         )
 
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from qglight.errors import InputError
 
+SHIPPED = Path(__file__).parent
+
 
 def find_config(name: str) -> Path:
     """A file here, or else the shipped config of that name."""
-    shipped = Path(__file__).parent
-    for path in (Path(name).expanduser(), shipped / name):
+    for path in (Path(name).expanduser(), SHIPPED / name):
         if path.is_file():
             return path
-    names = ", ".join(sorted(path.name for path in shipped.glob("*.yaml")))
+    names = ", ".join(sorted(path.name for path in SHIPPED.glob("*.yaml")))
     raise InputError(f"no such config: {name}. These ship with qglight: {names}")

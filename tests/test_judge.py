@@ -1,34 +1,88 @@
-"""The judge and the selector: as shipped, and how they are trained. Every input here is model-written."""
+"""The judge: what it reads, how it is used, and that `quality` has one meaning. Every input here is model-written."""
 
 import json
-from collections import Counter
+import math
+import re
+import shutil
+from dataclasses import replace
 from pathlib import Path
-from random import Random
 
 import pytest
 import torch
 from helpers import ROOT, read_json, read_jsonl, write_jsonl
-from qglight.harvesting.authors.rules.answers import choose_answers
-from qglight.training.bundled import judge as judge_training
-from qglight.training.bundled import selector as selector_training
-from qglight.training.bundled.corpus import Entry, Labelled, read_corpus
-from qglight.training.bundled.lessons import from_sound
-from qglight.training.bundled.mixture import write_whole
+from small_encoders import tiny
+from test_serve import serving
 
 import qglight
 from qglight.documents import Passage
+from qglight.harvesting import stages
+from qglight.harvesting.item import Item
 from qglight.io.files import ASSETS
-from qglight.models.judge import Asked, Judge, Mark, reading
-from qglight.models.selector import Selector, sentences_in
-from qglight.text.rows import Row
+from qglight.io.predictions import read_predictions
+from qglight.io.tested import read_questions
+from qglight.models.judge import Asked, Judge, Mark, Verdict, reading
+from qglight.models.judging import heading_of, shipped_judge
 
 TEXT = "Tork Steel built the Orn Dam in 1911. The dam holds ninety million litres."
 GOOD = {"context": TEXT, "answer": "1911", "question": "When was the Orn Dam built?"}
+DOCUMENT = (
+    f"# Dams of Norland\n\n## Concrete\n\n### =Orn\n\n{TEXT}\n\nOrla Fenn opened the mill in Riga in 1902."
+)
+ODD = [
+    {"context": "zqxjv " * 9000 + TEXT + " zqxjv" * 9000},
+    {
+        "context": "x, " * 1500,
+        "answer": "x, " * 1400 + "x",
+        "question": "zqxjvk " * 140,
+        "title": "qz " * 900,
+    },
+    {"context": "東京 \u200b 👩‍👧 [SEP] 1911", "question": "\u0301"},
+    {"context": "\u200b", "answer": "\u200b"},
+    {"answer": "91", "answer_start": 33},
+]
+EXACT = 1.5e-4  # `quality` is rounded to four places
 
 
-def quality(**changes):
-    [row] = qglight.judge([GOOD | changes])
-    return row["quality"]
+def qualities(rows, **options):
+    return [row["quality"] for row in qglight.judge(rows, **options)]
+
+
+def judged_by(cli, *flags):
+    return list(map(json.loads, cli("judge", *flags).out.splitlines()))
+
+
+@pytest.fixture
+def own():
+    """The folder of an untrained judge, whose quality changes with every word that it reads."""
+    tiny(Judge).save(Path("own"))
+    return "own"
+
+
+def answer_in(read):
+    return [word.text for word in read.words[read.places[2] : read.places[3] + 1]]
+
+
+def test_what_the_judge_reads():
+    read = reading(Asked("What do the Orn millions hold?", TEXT, (52, 73), "Dams: Orn"))
+    asked, opening, *_ = read.places
+    assert answer_in(read) == ["ninety", "million", "litres"] and read.words[opening].text == "Tork"
+    assert [word.text for word in read.words[asked : opening - 1]] == ["Dams", ":", "Orn"]
+    marks = {word.text: word.mark for word in read.words[:asked]}
+    found = [marks[word] for word in ("What", "millions", "the", "Orn")]
+    assert found == [Mark.UNMATCHED, Mark.SAME_ROOT, Mark.SAME_WORD, Mark.SAME_PAIR]
+
+
+@pytest.mark.parametrize(("answer", "first"), [(0, 0), (150, 0), (2500, 2300), (4999, 4700)])
+def test_of_a_long_context_it_reads_300_words_around_the_answer(answer, first):
+    words = [f"w{number:04}" for number in range(5000)]
+    read = reading(Asked("Why?", " ".join(words), (6 * answer, 6 * answer + 5)))
+    assert [word.text for word in read.words[read.places[1] : -1]] == words[first : first + 300]
+    assert answer_in(read) == [words[answer]]
+
+
+def test_a_heading_is_the_title_and_the_two_nearest():
+    assert heading_of("Orn_Dam", "A > B > C") == "Orn Dam: B: C"
+    assert heading_of("Dams", "Dams > Orn") == "Dams: Orn" and heading_of("", "") == ""
 
 
 @pytest.mark.parametrize(
@@ -42,181 +96,198 @@ def quality(**changes):
     ],
     ids=["another answer", "another question", "broken grammar", "no subject", "gives it away"],
 )
-def test_each_kind_of_fault_lowers_the_quality(changes):
-    assert 0 <= quality(**changes) < 0.5 < quality() <= 1
+def test_the_shipped_judge_passes_a_sound_question_and_no_faulty_one(changes):
+    good, bad = qualities([GOOD, GOOD | changes])
+    assert 0 <= bad < 0.6 <= good <= 1
+
+
+def test_a_row_is_judged_as_it_is_alone_however_odd_its_neighbours(own):
+    rows = [GOOD, *(GOOD | changes for changes in ODD), GOOD | {"question": "Who?"}]
+    together = qualities(rows, judge=own)
+    assert together == pytest.approx([qualities([row], judge=own)[0] for row in rows], abs=EXACT)
+    assert all(0 <= quality <= 1 for quality in together)
+
+
+def sample_rows(passages):
+    return [row | qa for row in read_jsonl(ASSETS / "sample.jsonl")[:passages] for qa in row.pop("qas")]
+
+
+def test_in_int8_a_batch_has_no_say_and_fp32_agrees():
+    questions = [
+        GOOD["question"],
+        "When was it built?",
+        "Who built the Orn Dam?",
+        "When did Tork Steel build a dam?",
+    ]
+    asked = [Asked(question, TEXT * times, (32, 36)) for question in questions for times in (1, 2, 3)]
+    int8, fp32 = (
+        [v.quality for v in judge.verdicts(asked)] for judge in (shipped_judge("cpu"), Judge.load())
+    )
+    assert int8 == pytest.approx(fp32, abs=0.05)
+    assert int8 == pytest.approx(
+        [shipped_judge("cpu").verdicts([one])[0].quality for one in asked], abs=EXACT
+    )
+
+
+def test_quality_is_the_calibrated_odds_of_sound_and_the_fault_is_the_likeliest_other():
+    judge = tiny(Judge)
+    judge.label.weight.data.zero_()
+    judge.label.bias.data = torch.tensor([6.0, 1, 2, 1]).log()  # odds of 6 to 4
+    asked = [Asked("Why?", TEXT, (32, 36))]
+    assert judge.verdicts(asked) == [(pytest.approx(0.6), "vague")]
+    judge.calibration.copy_(torch.tensor([2, math.log(4)]))  # 1.5² × 4 = 9 to 1
+    judge.save(Path("judge"))
+    assert Judge.load("judge").verdicts(asked) == [(pytest.approx(0.9), "vague")]
 
 
 def test_the_command_writes_the_same_rows_in_order_and_a_bad_one_keeps_its_place(cli):
     rows = [GOOD | {"id": 7, "mine": [1]}, GOOD | {"answer": "Oslo"}, GOOD | {"question": "Who?"}]
     err = cli("judge", "--input", write_jsonl("in.jsonl", rows), "--output=out.jsonl", status=2).err
-    first, bad, last = judged = read_jsonl("out.jsonl")
-    assert (
-        first == rows[0] | {"quality": pytest.approx(quality(), abs=2e-4)}
-        and last["quality"] < first["quality"]
-    )
-    assert (
-        bad == rows[1] | {"quality": None, "error": "the answer is not in the context"}
-        and "1 not used" in err
-    )
-    assert list(qglight.judge(rows)) == judged
+    first, bad, _ = judged = read_jsonl("out.jsonl")
+    assert first == rows[0] | {"quality": first["quality"], "fault": first["fault"]}
+    assert 0 <= first["quality"] <= 1 and first["fault"] in ("clumsy", "vague", "wrong")
+    assert bad == rows[1] | {"quality": None, "fault": None, "error": "the answer is not in the context"}
+    assert list(qglight.judge(rows)) == judged and "1 not used" in err
     assert "would overwrite" in cli("judge", "--input=in.jsonl", "--output=in.jsonl", status=2).err
 
 
 def test_the_flag_that_a_missing_column_names_works(cli):
     write_jsonl("in.jsonl", [{"context": TEXT, "answer": "1911", "asked": GOOD["question"]}])
     assert "--data.columns" in cli("judge", "--input=in.jsonl", status=2).err
-    judged = json.loads(cli("judge", "--input=in.jsonl", "--data.columns={question: asked}").out)
-    assert judged["quality"] == pytest.approx(quality(), abs=2e-4)
+    [judged] = judged_by(cli, "--input=in.jsonl", "--data.columns={question: asked}")
+    assert [judged["quality"]] == qualities([GOOD])
 
 
-def test_a_harvests_output_can_be_judged_again(cli):
-    Path("a.md").write_text(f"# Dams\n\n## Orn\n\n{TEXT}")
-    cli("harvest", "a.md", "--output=p.jsonl")
-    judged = list(map(json.loads, cli("judge", "--input=p.jsonl").out.splitlines()))
-    assert [row["question"] for row in judged] == [pair["question"] for pair in read_jsonl("p.jsonl")]
-    assert judged and all(row["quality"] > 0.3 for row in judged)
+def test_a_folder_that_is_no_whole_judge_is_refused(cli, own):
+    write_jsonl("in.jsonl", [GOOD])
+    Path(own, "weights.safetensors").write_bytes(b"cut")
+    for folder, cause in [
+        ("none", "not the folder of"),
+        (ASSETS / "selector", "holds no judge"),
+        (own, "damaged"),
+    ]:
+        assert cause in cli("judge", "--input=in.jsonl", "--judge", folder, status=2).err
+
+
+class Years(qglight.Author):
+    def write(self, passages, wanted, counts):
+        for passage in passages:
+            found = re.finditer(r"([A-Z][^.]+) in (\d{4})", passage.text)
+            yield {passage: [Item(passage, f"{one[1]} when?", one[2]) for one in found]}
 
 
 @pytest.mark.parametrize(
-    "changes",
+    ("ending", "author", "judge"),
     [
-        {"context": "zqxjv " * 9000 + TEXT + " zqxjv" * 9000},
-        {"context": "x, " * 1500, "answer": "x, " * 1400 + "x", "question": "zqxjvk " * 140},
-        {"context": "東京 \u200b 👩‍👧 [SEP] 1911", "question": "\u0301"},
-        {"answer": "91", "answer_start": 33},
+        ("jsonl", "--model=qglight:squad", []),
+        ("jsonl", f"--author={__name__}.Years", ["--judge=own"]),
+        ("csv", f"--author={__name__}.Years", []),
     ],
 )
-def test_odd_rows_are_judged_as_they_are_alone(changes):
-    together = [row["quality"] for row in qglight.judge([GOOD, GOOD | changes])]
-    assert together == pytest.approx([quality(), quality(**changes)], abs=2e-4)
+def test_judging_a_harvest_again_gives_the_quality_that_it_wrote(cli, own, ending, author, judge):
+    Path("a.md").write_text(DOCUMENT)
+    cli("harvest", "a.md", f"--output=p.{ending}", author, "--min-quality=0", *judge)
+    written = [record for record, _ in read_questions(f"p.{ending}", {})]
+    again = judged_by(cli, f"--input=p.{ending}", *judge)
+    assert written and all("Concrete" in row["section"] for row in written)
+    assert [row["quality"] for row in again] == [float(row["quality"]) for row in written]
 
 
-def test_what_the_judge_reads():
-    read = reading(Asked("What do the Orn dams hold?", TEXT, (52, 73), (38, 74)))
-    first, last = read.place((52, 73))
-    assert [word.text for word in read.words[first : last + 1]] == ["ninety", "million", "litres"]
-    marks = {word.text: word.mark for word in read.words if not word.segment}
-    assert (marks["What"], marks["the"], marks["dams"]) == (Mark.UNMATCHED, Mark.SAME_WORD, Mark.SAME_STEM)
+def test_python_and_the_server_mean_the_same_by_quality_with_a_judge_of_ones_own(own):
+    Path("a.md").write_text(DOCUMENT)
+    pairs = list(qglight.harvest("a.md", author=Years(), judge=own, min_quality=0))
+    fields = ("context", "answer", "answer_start", "question", "title", "section")
+    rows = [{name: getattr(pair, name) for name in fields} for pair in pairs]
+    judged = list(qglight.judge(rows, judge=own))
+    assert pairs and [p.quality for p in pairs] == pytest.approx([r["quality"] for r in judged], abs=EXACT)
+    assert qualities([row | {"section": ""} for row in rows], judge=own) != pytest.approx(
+        [pair.quality for pair in pairs], abs=EXACT
+    )
+    with serving(qglight.Harvester("qglight:squad", judge=own)) as client:
+        answers = [client.post("/api/judge", json=row).json() for row in rows]
+    assert answers == [
+        {"quality": pytest.approx(r["quality"], abs=EXACT), "fault": r["fault"]} for r in judged
+    ]
 
 
-def test_reranking_chooses_among_the_beam_in_generate_and_test_alike(cli):
-    rows = [row | qa for row in read_jsonl(ASSETS / "sample.jsonl")[:6] for qa in row.pop("qas")]
+def test_reranking_adds_the_quality_of_the_whole_row(cli, own):
+    row = {"context": TEXT, "answer": "1911", "title": "Dams", "section": "Norland > Orn"}
+    [plain], [reranked] = (qglight.load(judge=judge).generate([row], count=3) for judge in (None, own))
+    scores = {q.text: q.score for q in plain.questions}
+    shared = [q for q in reranked.questions if q.text in scores]
+    added = [math.exp(q.score - scores[q.text]) for q in shared]
+    assert shared and added == pytest.approx(
+        qualities([row | {"question": q.text} for q in shared], judge=own), abs=EXACT
+    )
+    written = cli("generate", "--input", write_jsonl("in.jsonl", [row]), "--count=3", "--judge", own).out
+    assert json.loads(written)["score"] == round(reranked.questions[0].score, 4)
+
+
+def test_generate_and_test_rerank_alike_and_the_predictions_are_judged_as_they_are(cli):
+    rows = sample_rows(1)
     flags = ["--model=qglight:squad", "--data.test", write_jsonl("rows.jsonl", rows), "--no-meteor"]
     cli("test", *flags, "--rerank", "--output=out")
     cli("generate", "--input=rows.jsonl", "--rerank", "--output=best.jsonl")
-    best = [row["prediction"] for row in read_jsonl("best.jsonl")]
-    assert best == [row["prediction"] for row in read_jsonl("out/predictions.jsonl")]
-    beams = [[q.text for q in result.questions] for result in qglight.load().generate(rows, count=5)]
-    assert best != [beam[0] for beam in beams] and read_json("out/metrics.json")["decoding"]["rerank"]
-    assert sum(question in beam for question, beam in zip(best, beams, strict=True)) >= len(rows) - 1
-
-
-@pytest.mark.parametrize(
-    ("text", "terms", "answer"),
-    [
-        ("Tenants must return the keys within five working days.", (), "within five working days"),
-        (
-            "Clay is dried slowly because fast drying makes it crack.",
-            (),
-            "because fast drying makes it crack",
-        ),
-        ("A pot's first firing is called the bisque firing.", ("bisque firing",), "bisque firing"),
-        ("That said, there is more to it than that.", (), None),
-    ],
-)
-def test_the_selector_takes_whole_phrases_and_passes_over_filler(text, terms, answer):
-    found = [
-        candidate.answer for candidate in choose_answers(Selector.load(), [Passage(text, "", terms=terms)])
+    best, tested = read_jsonl("best.jsonl"), read_jsonl("out/predictions.jsonl")
+    assert [(row["prediction"], row["score"]) for row in tested] == [
+        (row["prediction"], pytest.approx(row["score"], abs=0.02)) for row in best
     ]
-    assert answer in found if answer else not found
+    assert read_json("out/metrics.json")["decoding"]["rerank"]
 
-
-def test_the_corpus_is_whole_and_no_held_out_passage_trains():
-    corpus = read_corpus(ROOT / "corpus")
-    labels = Counter(row.label for entry in corpus for row in entry.labelled)
-    assert (
-        len(corpus) >= 300 and sum(len(entry.written) for entry in corpus) >= 1500 and labels.total() >= 2000
-    )
-    assert labels.keys() <= {"sound", "clumsy", "vague", "wrong", "junk"}
-    held, trained = ({e.passage.text for e in corpus if e.held_out is side} for side in (True, False))
-    assert len(held) > 50 and not held & trained
-    for path in (ROOT / "corpus/passages").iterdir():
-        for passage in read_jsonl(path):
-            assert all(
-                passage["context"].startswith(qa["answer"], qa["answer_start"]) for qa in passage["qas"]
-            )
-
-
-def test_the_small_writer_learns_sound_questions_once_and_no_validation_article():
-    text = "Ines opened the mill."
-    squad = [Row(str(n), text, "Ines", 0, f"Who {n}?", title) for n, title in enumerate("AAB")]
-    written, sound, wrong = (Asked(question, text, (12, 20), (0, 21)) for question in ("W?", "S?", "X?"))
-    labelled = [Labelled(written, "sound"), Labelled(sound, "sound"), Labelled(wrong, "clumsy")]
-    write_whole(Path("rows"), squad, squad[:1], [Entry(Passage(text, "mills"), [written], labelled)])
-    found = [(row["question"], row["answer"]) for row in read_jsonl("rows/train.jsonl")]
-    assert found == [("Who 2?", "Ines"), ("W?", "the mill"), ("S?", "the mill")]
-    assert [row["question"] for row in read_jsonl("rows/val.jsonl")] == ["Who 0?"]
-
-
-def tiny(kind):
-    torch.manual_seed(0)
-    model = kind(read_json(ASSETS / "selector/model.json")["settings"]["pieces"], size=32, heads=2, layers=1)
-    for table in (model.encoder.pieces, model.encoder.positions):
-        torch.nn.init.normal_(table.weight)
-    return model
-
-
-def test_a_judge_learns_to_match_and_to_find_answers_and_survives_its_folder():
-    sound = [Asked("When was the Orn Dam built?", TEXT, (32, 36), (0, 37))]
-    sound.append(Asked("Who built the Orn Dam?", TEXT, (0, 10), (0, 37)))
-    crossed = [Asked(a.question, TEXT, b.answer, b.sentence) for a, b in (sound, sound[::-1])]
-    judge, rng = tiny(Judge), Random(0)
-    judge_training.teach(judge, list(from_sound(sound, 0, rng)) * 1200, 3e-3, rng)
-    judge_training.calibrate(
-        judge, [*(Labelled(a, "sound") for a in sound), *(Labelled(a, "wrong") for a in crossed)]
-    )
-    judge.save(Path("judge"))
-    verdicts = Judge.load(Path("judge")).verdicts(sound + crossed)
-    assert [round(verdict.quality) for verdict in verdicts] == [1, 1, 0, 0] and verdicts[2].fault == "wrong"
-    read = reading(sound[1])
-    position = judge([read], torch.zeros(1, 1, 2, dtype=torch.long)).position
-    assert tuple(position[0].argmax(dim=0).tolist()) == read.place(sound[1].answer)
-    with pytest.raises(qglight.InputError, match="holds no selector"):
-        Selector.load(Path("judge"))
-
-
-def test_tuning_ends_between_the_old_weights_and_the_new_and_replaces_the_folder(monkeypatch):
-    def teach(judge, lessons, *_):
-        assert {lesson.labels[0] for lesson in lessons} >= {0, 3}
-        judge.flaw.bias.data += 1
-
-    judge = tiny(Judge)
-    judge.save(Path("judge"))
-    monkeypatch.setattr(judge_training, "teach", teach)
-    before = judge.flaw.bias.item()
-    judge_training.tune(judge, read_corpus(ROOT / "corpus")[:3], Random(0))
-    judge.save(Path("judge"))
-    assert Judge.load(Path("judge")).flaw.bias.item() == pytest.approx(before + 0.85)
-
-
-def test_a_spoilt_question_is_never_the_sound_one():
-    sound = [asked for entry in read_corpus(ROOT / "corpus")[::8] for asked in entry.written]
-    lessons = list(from_sound(sound, 1, Random(0)))
-    assert {lesson.labels[0] for lesson in lessons} >= {1, 2, 3}
-    for asked, lesson in zip(sound, lessons, strict=True):
-        assert (lesson.reading.words == reading(asked).words) == (lesson.labels[0] == 0)
-        assert all(lesson.reading.words[at].segment == 0 for at in lesson.flaws)
-
-
-def test_a_selector_learns_spans_and_tags_and_ignores_padding():
-    first, second = sentences_in(TEXT, [(0, 37), (38, 74)])
-    lessons = [
-        selector_training.Lesson(first, [3] * 9, [range(3, 6)]),
-        selector_training.Lesson(second, [1] * 7, []),
+    finished = cli("judge", "--input=out/predictions.jsonl", "--output=judged.jsonl")
+    wanted = qglight.judge(row | {"question": p["prediction"]} for row, p in zip(rows, tested, strict=True))
+    assert read_jsonl("judged.jsonl") == [
+        row | {"quality": w["quality"], "fault": w["fault"]} for row, w in zip(tested, wanted, strict=True)
     ]
-    selector = tiny(Selector)
-    selector_training.teach(selector, lessons * 800, 3e-3, Random(0))
-    chosen, passed = selector.select([first, second], 1)
-    assert chosen.spans[0].words == range(3, 6) and chosen.spans[0].worth > 0.8 > 0.2 > passed.spans[0].worth
-    assert (set(chosen.tags), set(passed.tags)) == ({"DT"}, {"CC"})
-    assert selector.select([second], 1)[0].spans[0].worth == pytest.approx(passed.spans[0].worth, abs=1e-5)
+    assert "moved" not in finished.err and list(qglight.judge(tested)) == read_jsonl("judged.jsonl")
+    sources = [row.source for row in read_predictions("out/predictions.jsonl")]
+    assert sources == [row["source"] for row in tested] != [row["context"] for row in tested]
+
+
+@pytest.mark.parametrize("stored", ["format-1", "format-2"])
+def test_a_stored_runs_predictions_are_judged_on_their_sentences(cli, own, stored):
+    rows = read_jsonl(shutil.copy(ROOT / f"tests/stored/{stored}/finished/predictions.jsonl", "old.jsonl"))
+    for flags, column in (([], "prediction"), (["--columns={question: reference}"], "reference")):
+        finished = cli("judge", "--input=old.jsonl", "--judge", own, "--output=out.jsonl", *flags)
+        plain = [{"context": r["source"], "answer": r["answer"], "question": r[column]} for r in rows]
+        assert [row["quality"] for row in read_jsonl("out.jsonl")] == qualities(plain, judge=own)
+        assert [row["answer_start"] for row in read_jsonl("out.jsonl")] == [r["answer_start"] for r in rows]
+        assert "moved" not in finished.err
+
+
+class Listening:
+    """A question is its own quality."""
+
+    def __init__(self):
+        self.read = []
+
+    def verdicts(self, asked):
+        self.read.append([one.question for one in asked])
+        return [Verdict(float(one.question), "vague") for one in asked]
+
+
+def items(answer, *questions):
+    return [Item(Passage(TEXT, ""), question, answer, TEXT.index(answer)) for question in questions]
+
+
+def test_an_answers_questions_are_read_until_one_is_good_enough():
+    dropped, *rest = items("Orn Dam", "1", "0.3", "0.5", "0.4")
+    given = [
+        *items("1911", "0.7", "0.86", "0.99"),
+        dropped.drop("broken"),
+        *rest,
+        *items("Tork", "0.85", "1"),
+    ]
+    best = stages.judge(given, judge := Listening(), 0.6)
+    assert judge.read == [["0.7", "0.3", "0.85"], ["0.86", "0.5"], ["0.4"]]
+    assert [(item.quality, item.dropped) for item in best] == [
+        (0.86, None),
+        (0.5, "the question is likely vague"),
+        (0.85, None),
+    ]
+
+
+def test_a_higher_least_quality_is_read_on_for_and_another_language_is_not_read():
+    french = replace(items("Tork", "0.1")[0], language="fr")
+    best = stages.judge([*items("1911", "0.86", "0.95", "0.99"), french], judge := Listening(), 0.9)
+    assert judge.read == [["0.86"], ["0.95"]] and [item.quality for item in best] == [0.95, None]

@@ -19,6 +19,7 @@ COMMANDS = {
     "serve": "open a page to make and review quizzes, and a JSON API",
     "judge": "give each question its chance of being sound, with no reference",
     "fit": "train or fine-tune a model",
+    "fit-judge": "train a judge of your own on labelled questions",
     "test": "score a run's best model, and write its report",
     "score": "score any system's questions against references",
     "heads": "list the installed heads",
@@ -45,7 +46,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    listing = "\n".join(f"  {name:<11}{purpose}" for name, purpose in COMMANDS.items())
     parser = argparse.ArgumentParser(
         "qglight",
         usage="qglight COMMAND [options]",
@@ -61,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would have a code page
     try:
-        return import_module(f"qglight.cli.{command}").main(arguments[1:]) or 0
+        return import_module(f"qglight.cli.{command.replace('-', '_')}").main(arguments[1:]) or 0
     except BrokenPipeError:  # as in `qglight ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qglight.cli import Parser
 from qglight.cli.options import (
+    add_judge_option,
     add_rerank_option,
     add_search_options,
     add_writer_options,
@@ -32,6 +33,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--count", type=int, default=1, metavar="N", help="questions for each answer")
     add_search_options(parser)
     add_rerank_option(parser)
+    add_judge_option(parser, "rerank with this judge")
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     given = parser.parse_args(arguments)
     single = [value is not None for value in (given.context, given.answer, given.answer_start, given.title)]
@@ -49,6 +51,7 @@ def main(arguments: list[str]) -> int:
         device=given.device,
         runtime=given.runtime,
         rerank=given.rerank,
+        judge=given.judge,
         **search_changes(given),
     )
     if not given.input:

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from qglight.cli import Parser
-from qglight.cli.options import column_names
+from qglight.cli.options import add_judge_option, column_names
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--columns", "--data.columns", type=column_names, default={}, help="as in '{question: prediction}'"
     )
+    add_judge_option(parser)
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     given = parser.parse_args(arguments)
 
@@ -29,6 +30,6 @@ def main(arguments: list[str]) -> int:
 
     reuse_freed_memory()
     keep_few_kernels()
-    tally = judge_file(given.input, given.output, given.columns, given.device)
+    tally = judge_file(given.input, given.output, given.columns, given.judge, given.device)
     log.info(f"{given.input}: {tally.describe()}")
     return 2 if tally.skipped else 0

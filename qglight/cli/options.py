@@ -21,6 +21,10 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_judge_option(parser: argparse.ArgumentParser, purpose: str = "use this judge") -> None:
+    parser.add_argument("--judge", metavar="DIR", help=f"{purpose}: a folder that `qglight fit-judge` wrote")
+
+
 def add_rerank_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rerank", action="store_true", help="let the judge choose among the beam (English only)"
@@ -42,6 +46,7 @@ def add_harvester_options(parser: argparse.ArgumentParser) -> None:
         "--author", metavar="NAME", help="an installed author, or a class as in my_module.MyAuthor"
     )
     add_writer_options(parser)
+    add_judge_option(parser)
 
 
 def open_harvester(given: argparse.Namespace, verify: str | bool = False) -> "Harvester":
@@ -51,7 +56,12 @@ def open_harvester(given: argparse.Namespace, verify: str | bool = False) -> "Ha
     reuse_freed_memory()
     keep_few_kernels()
     return Harvester(
-        given.model, author=given.author, verify=verify, device=given.device, runtime=given.runtime
+        given.model,
+        author=given.author,
+        judge=given.judge,
+        verify=verify,
+        device=given.device,
+        runtime=given.runtime,
     )
 
 

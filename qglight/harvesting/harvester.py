@@ -145,11 +145,12 @@ def harvest(
     verify: bool | str = False,
     model: str | Path | None = None,
     author: Author | str | None = None,
+    judge: Judging | str | Path | None = None,
     device: str | None = None,
     runtime: Runtime | None = None,
 ) -> Iterator[Pair]:
     """Question-answer pairs from documents. It is one call of a `Harvester`, which has the arguments."""
-    harvester = Harvester(model, author=author, verify=verify, device=device, runtime=runtime)
+    harvester = Harvester(model, author=author, judge=judge, verify=verify, device=device, runtime=runtime)
     return harvester.harvest(
         *paths, texts=texts, count=count, per_passage=per_passage, min_quality=min_quality
     )
@@ -164,6 +165,7 @@ def quiz(
     seed: int = 0,
     min_quality: float = MIN_QUALITY,
     author: Author | str | None = None,
+    judge: Judging | str | Path | None = None,
     harvester: Harvester | None = None,
 ) -> list[Item]:
     """A quiz on files, folders of them, and `texts`, in the text's order. `save_quiz` writes it.
@@ -174,11 +176,12 @@ def quiz(
         blanks: Have fill-in-the-blank on key terms too.
         seed: Orders the options.
         author: Writes the questions, as in a `Harvester`.
+        judge: Judges them, as in a `Harvester`.
         harvester: Has the models. Pass one to choose the writer, or to load them once for many quizzes.
     """
-    require(not (author and harvester), "give the author to the harvester")
+    require(not ((author or judge) and harvester), "give the author and the judge to the harvester")
     wanted = Wanted(count, None, min_quality, quiz=True, choices=choices, blanks=blanks, seed=seed)
-    harvester = harvester or Harvester(author=author)
+    harvester = harvester or Harvester(author=author, judge=judge)
     with harvester.run(harvester.read(paths, texts), wanted) as found:
         items = list(found.items)
     log.info(str(found.summary))

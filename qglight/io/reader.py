@@ -42,9 +42,9 @@ def read_records(
     columns = Columns(names)
     records = _checked(raw_records(source, columns), source, columns, questions, extra)
     for number, record in enumerate(records, 1):
-        row = _row(record, number, columns, questions)
+        row = row_of(record, number, columns, questions)
         if isinstance(record, tables.Doubtful):  # the reading in which the answer stands where it should
-            other = _row(record.other, number, columns, questions)
+            other = row_of(record.other, number, columns, questions)
             if _trouble(other) < _trouble(row):
                 record, row = record.other, other
         if extra and isinstance(row, Row):
@@ -58,7 +58,7 @@ def rows_from(
 ) -> Iterator[Row | Rejected]:
     """Rows from records already in memory."""
     columns = Columns(names)
-    return (_row(record, number, columns, questions) for number, record in enumerate(records, 1))
+    return (row_of(record, number, columns, questions) for number, record in enumerate(records, 1))
 
 
 def raw_records(source: str, columns: Columns) -> Iterator[Any]:
@@ -112,7 +112,7 @@ def _checked(
     yield from records
 
 
-def _row(record: Any, number: int, columns: Columns, questions: bool) -> Row | Rejected:
+def row_of(record: Any, number: int, columns: Columns, questions: bool) -> Row | Rejected:
     if isinstance(record, corpora.Checked):
         return record.row
     if isinstance(record, formats.Unreadable):

@@ -11,6 +11,7 @@ from qglight.errors import InputError
 from qglight.io import corpora, formats
 from qglight.io.files import read_lines, without_blank_end
 from qglight.io.reader import SAMPLE, hub_set, raw_records
+from qglight.io.tested import is_tested
 from qglight.text.rows import Columns, Rivals, plain_name
 
 _ALIASES = {
@@ -113,7 +114,8 @@ class Texts:
 
     def texts(self, role: str) -> list[tuple[str, ...]]:
         """Each row's texts. One column serves the whole file, so no row falls back to another."""
-        fields = (role,) if role in self.mapped else _ROLES[role]
+        named = role in self.mapped or any(map(is_tested, self.records[:1]))
+        fields = (role,) if named else _ROLES[role]
         field = next((field for field in fields if self.has(field)), None)
         if field is None and self.rows:
             raise InputError(

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 
 from qglight.errors import require
 from qglight.hardware import choose_device
-from qglight.io.reader import rows_from
+from qglight.io.tested import question_row
 from qglight.models.judge import Asked, Judge, Verdict
 from qglight.text.annotate import Window, readable
 from qglight.text.pipelines import tagger
-from qglight.text.rows import Rejected, Row, plain_name
+from qglight.text.rows import Rejected, Row
 
 _ROWS_A_CHUNK = 256
 
@@ -33,14 +33,14 @@ def judge(
     A row has "context", "answer" and "question", and may have "answer_start", and a "title" and "section" that
     say what the context is about. A bad row gets an `error` and no `quality`. `judge` is the folder of one's own.
     """
-    records = ((row, next(rows_from([row], questions=True))) for row in rows)
+    records = ((row, question_row(row, number, {})) for number, row in enumerate(rows, 1))
     return judge_records(records, open_judge(judge, device))
 
 
 def judge_records(records: Iterable[tuple[Any, Row | Rejected]], model: Judging) -> Iterator[dict[str, Any]]:
     remaining = iter(records)
     while chunk := list(islice(remaining, _ROWS_A_CHUNK)):
-        verdicts = iter(model.verdicts([asked_in(*pair) for pair in chunk if isinstance(pair[1], Row)]))
+        verdicts = iter(model.verdicts([asked_in(row) for _, row in chunk if isinstance(row, Row)]))
         for record, row in chunk:
             fields = dict(record) if isinstance(record, Mapping) else {}
             if isinstance(row, Row):
@@ -60,17 +60,16 @@ def shipped_judge(device: str | None) -> Judge:
     return Judge.load().for_use(choose_device(device))
 
 
-def asked_in(record: Any, row: Any) -> Asked:
-    """`record` is what the row was read from, and may have a "section"."""
-    named = {plain_name(name): value for name, value in record.items()} if isinstance(record, Mapping) else {}
-    section = named.get("section")
-    heading = heading_of(row.title, section if isinstance(section, str) else "")
-    return Asked(row.question, row.context, (row.answer_start, row.answer_start + len(row.answer)), heading)
+def asked_in(row: Row, question: str | None = None) -> Asked:
+    """What the judge is shown of a row, with its own question or with another."""
+    answer = row.answer_start, row.answer_start + len(row.answer)
+    asked = row.question if question is None else question
+    return Asked(asked, row.context, answer, heading_of(row.title, row.section))
 
 
 def heading_of(title: str, section: str) -> str:
     """The title and the two nearest of the headings in `section`, as one line."""
-    titles = [part for part in (readable(title).strip(), *section.split(" > ")) if part]
+    titles = [part for part in map(str.strip, (readable(title.strip()), *section.split(" > "))) if part]
     return ": ".join(dict.fromkeys([*titles[:1], *titles[-2:]]))
 
 

@@ -9,8 +9,9 @@ from qglight.errors import require
 from qglight.io.files import json_line
 from qglight.io.output import write_csv, write_jsonl
 from qglight.io.reader import read_records
+from qglight.io.tested import read_questions
 from qglight.models.generator import QuestionGenerator, Result
-from qglight.models.judging import judge_records, shipped_judge
+from qglight.models.judging import judge_records, open_judge
 from qglight.progress import progress
 from qglight.text.rows import Rejected, Row, Tally
 
@@ -33,11 +34,13 @@ def generate_file(
     return tally
 
 
-def judge_file(source: str, output: Path | None, columns: Mapping[str, str], device: str | None) -> Tally:
-    """Write each row of `source` again with its quality, to standard output if there is no `output`."""
+def judge_file(
+    source: str, output: Path | None, columns: Mapping[str, str], judge: str | None, device: str | None
+) -> Tally:
+    """Write each row of `source` again with its quality and fault, to standard output if there is no `output`."""
     output, tally = _checked(output, source, (".jsonl",)), Tally()
-    rows = _counted(read_records(source, columns, questions=True), tally)
-    records = progress(judge_records(rows, shipped_judge(device)), "Judged")
+    rows = _counted(read_questions(source, columns), tally)
+    records = progress(judge_records(rows, open_judge(judge, device)), "Judged")
     if output is None:
         sys.stdout.writelines(map(json_line, records))
     else:

@@ -48,10 +48,12 @@ class Generated(Alternative):
 
 class Judge(Answered):
     question: Line
+    section: Line = Field("", description='The headings above the context, joined by " > "')
 
 
 class Judged(BaseModel):
     quality: float = Field(description="The chance that the question is sound")
+    fault: str = Field(description="What it likeliest is if not sound: vague, wrong or clumsy")
 
 
 class Harvest(Strict):
@@ -72,6 +74,7 @@ class Card(Pair):
     explanation: str = ""
     evidence: str = ""
     language: str = "en"
+    fault: str | None = None
 
     @classmethod
     def of(cls, item: Item) -> Self:
@@ -107,7 +110,7 @@ def api_routes(engine: Engine) -> APIRouter:
         records = [(None, row) for row in rows_from([asked.model_dump()], questions=True)]
         judged = await engine.run(lambda: next(judge_records(records, engine.harvester.judge)))
         require("error" not in judged, judged.get("error", ""))
-        return Judged(quality=judged["quality"])
+        return Judged(quality=judged["quality"], fault=judged["fault"])
 
     @routes.post("/harvest")
     async def harvest(asked: Harvest) -> Harvested:

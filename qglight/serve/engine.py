@@ -12,7 +12,6 @@ from qglight.harvesting.harvester import Harvester
 from qglight.harvesting.pipeline import Harvest
 from qglight.harvesting.wanted import Wanted
 from qglight.models.generator import QuestionGenerator
-from qglight.models.reranking import Discreet
 
 T = TypeVar("T")
 
@@ -23,7 +22,7 @@ class Engine:
     """Long work has a queue of its own, so that it holds up no short request."""
 
     def __init__(self, harvester: Harvester) -> None:
-        self.harvester, self.generator = harvester, QuestionGenerator(Discreet(harvester.writer))
+        self.harvester, self.generator = harvester, QuestionGenerator(harvester.writer)
         self.short, self.long = ThreadPoolExecutor(2, "short"), ThreadPoolExecutor(1, "long")
         self._closed = False
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
@@ -12,10 +12,10 @@ from qglight.errors import require
 from qglight.export.formats import ENDINGS, save_quiz
 from qglight.harvesting.wanted import QUIZ_CHOICES, QUIZ_COUNT, Wanted
 from qglight.io.files import atomic, json_line
-from qglight.serve.api import Card, Strict
+from qglight.serve.api import Strict
 from qglight.serve.drafting import Drafter
+from qglight.serve.labels import labelled_rows, row_of
 from qglight.serve.store import Edit, Entry, Plan, Quiz
-from qglight.text.answers import locate
 
 _BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
@@ -99,12 +99,18 @@ def review_routes(drafter: Drafter) -> APIRouter:
 
     @routes.get("/{name}/export", response_class=Response, responses={200: _BYTES})
     def export(
-        name: str, format: Literal["moodle", "qti", "anki", "html", "jsonl", "csv", "rows"]
+        name: str, format: Literal["moodle", "qti", "anki", "html", "jsonl", "csv", "rows", "labels"]
     ) -> Response:
-        """All that is not rejected. `rows`, for `fit`, has only the questions that were kept."""
+        """All that is not rejected. `rows`, for `fit`, has only the questions that were kept.
+
+        `labels`, for `fit-judge`, has those that were kept or rejected.
+        """
         entries = store.read(name).entries
         if format == "rows":
-            return _file(_rows([e.item for e in entries if e.status == "kept"]), "rows.jsonl")
+            kept = [row for entry in entries if entry.status == "kept" and (row := row_of(entry.item))]
+            return _file(_lines(kept, "keep"), "rows.jsonl")
+        if format == "labels":
+            return _file(_lines(list(labelled_rows(entries)), "keep or reject"), "labels.jsonl")
         with TemporaryDirectory() as scratch:
             path = Path(scratch, f"quiz{ENDINGS[format]}")
             save_quiz(
@@ -115,20 +121,10 @@ def review_routes(drafter: Drafter) -> APIRouter:
     return routes
 
 
-def _rows(items: list[Card]) -> bytes:
-    """A model learns questions and not blanks, and only on an answer that stands in the passage."""
-    rows = [
-        {
-            "title": i.title,
-            "context": i.context,
-            "question": i.question,
-            "answer": i.answer,
-            "answer_start": at.start,
-        }
-        for i in items
-        if i.kind == "question" and (at := locate(i.context, i.answer, i.answer_start))
-    ]
-    require(rows, "keep some questions first. Blanks, and answers that are not in the passage, make no rows.")
+def _lines(rows: list[dict[str, Any]], remedy: str) -> bytes:
+    require(
+        rows, f"{remedy} some questions first. Blanks, and answers that are not in the passage, make no rows."
+    )
     return "".join(map(json_line, rows)).encode()
 
 

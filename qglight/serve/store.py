@@ -43,12 +43,25 @@ class Plan(BaseModel):
 
 
 class Entry(BaseModel):
-    """An item on the `passage`th passage, and what the reviewer made of it. Spares wait to replace others."""
+    """An item on the `passage`th passage, and what the reviewer made of it. Spares wait to replace others.
+
+    `original` is the item as it was written, while its question or its answer is edited.
+    """
 
     id: int
     status: Status
     passage: int
     item: Card
+    original: Card | None = None
+
+    def edited(self, edit: "Edit") -> "Entry":
+        """What the judge said of the original does not hold for other words."""
+        original = self.original or self.item
+        item = replace(original, question=edit.question, answer=edit.answer, choices=edit.choices)
+        if reworded := (edit.question, edit.answer) != (original.question, original.answer):
+            item = replace(item, quality=None, fault=None)
+        changes = {"status": edit.status, "item": item, "original": original if reworded else None}
+        return self.model_copy(update=changes)
 
 
 class Edit(Strict):
@@ -88,9 +101,7 @@ class Quiz(BaseModel):
         for edit in edits:
             require(edit.id in others, f"entry {edit.id} is unknown, or given twice")
             check_question(edit.question, edit.answer, edit.choices)
-            entry = others.pop(edit.id)
-            item = replace(entry.item, question=edit.question, answer=edit.answer, choices=edit.choices)
-            edited.append(entry.model_copy(update={"status": edit.status, "item": item}))
+            edited.append(others.pop(edit.id).edited(edit))
         self.entries, self.revision = [*edited, *others.values()], revision + 1
 
 

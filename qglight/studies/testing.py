@@ -18,12 +18,13 @@ from qglight.metrics import diagnostics
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel
 from qglight.models.int8 import Int8Model
-from qglight.models.reranking import reranked
+from qglight.models.reranking import open_reranker
 from qglight.models.runtimes import Runtime, open_int8_if_suited, open_model
 from qglight.models.verifier import Verifier
 from qglight.studies.report import render_report
 from qglight.studies.results import departures, make_place, with_earlier_scores
 from qglight.text.example import Question
+from qglight.text.rows import Row
 from qglight.training import stored, tracking
 from qglight.training.data.module import QuestionData, warn_if_seen
 from qglight.training.data.splits import count_seen
@@ -57,15 +58,19 @@ class Setting:
 class _Tested(QuestionModel):
     """It writes through `writer`, which is the model itself or its int8 conversion."""
 
-    def __init__(self, model: SavedModel, writer: SavedModel | Int8Model, rerank: bool) -> None:
+    def __init__(
+        self, model: SavedModel, writer: SavedModel | Int8Model, rerank: bool, rows: list[Row]
+    ) -> None:
         super().__init__(model.core, decoding=model.decoding)
-        self.source, self.writer, self.rerank = model.source, writer, rerank
+        self.source, self.writer, self.rerank, self.rows = model.source, writer, rerank, rows
 
     def _write(self, batch: Batch) -> list[Question]:
         if isinstance(self.writer, SavedModel) and self.writer.core is self.core and not self.rerank:
             return super()._write(batch)
-        writer = reranked(self.writer) if self.rerank else self.writer
-        return [best for [best] in writer.write(batch.examples, 1, len(batch))]
+        if self.rerank:
+            rows = [self.rows[index] for index in batch.indices]
+            return [best for [best] in open_reranker(self.writer).write(rows, batch.examples, 1, len(batch))]
+        return [best for [best] in self.writer.write(batch.examples, 1, len(batch))]
 
 
 def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, Any]:
@@ -94,7 +99,7 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     load_only_named_checkpoints(trainer)
     device = trainer.strategy.root_device
     int8 = open_int8_if_suited(name, device, setting.runtime, **setting.search)
-    module = _Tested(model, int8 or model, setting.rerank)
+    module = _Tested(model, int8 or model, setting.rerank, data.test_rows)
     verifier = Verifier(setting.verifier, device) if setting.verifier else None
     trainer.test(module, data, verbose=False)
     if not trainer.is_global_zero:
@@ -114,10 +119,10 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
         passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
         results["round_trip"] = 100 * fmean(passed)
     if setting.output:
-        _write(setting.output, results, module.written, model, run)
+        _write(setting.output, results, module, model, run)
     elif run:
         place = make_place(run, results)
-        _write(place, with_earlier_scores(results, place / "metrics.json"), module.written, model, run)
+        _write(place, with_earlier_scores(results, place / "metrics.json"), module, model, run)
         if not departures(run, results):
             tracking.send_test_scores(run, results)
     return results
@@ -160,12 +165,14 @@ def _seen(run: Run | None, data: QuestionData) -> int | None:
 
 
 def _write(
-    output: Path, results: dict[str, Any], written: Written, model: SavedModel, run: Run | None
+    output: Path, results: dict[str, Any], tested: _Tested, model: SavedModel, run: Run | None
 ) -> None:
-    page = render_report(output.absolute().name, results, read_log(run.log) if run else [], written, model)
+    page = render_report(
+        output.absolute().name, results, read_log(run.log) if run else [], tested.written, model
+    )
     # The scores go first and come back last, so they never stand beside another test's predictions.
     (output / "metrics.json").unlink(missing_ok=True)
-    write_jsonl(output / "predictions.jsonl", _predictions(written))
+    write_jsonl(output / "predictions.jsonl", _predictions(tested.written, tested.rows))
     write_text(output / "report.html", page)
     write_json(output / "metrics.json", results)
     log.info(f"Wrote metrics.json, predictions.jsonl and report.html to {output}")
@@ -178,7 +185,7 @@ def format_results(results: dict[str, Any]) -> str:
     return "\n".join([format_scores(results), "", *(f"{label:<27}{value:5.1f}%" for label, value in found)])
 
 
-def _predictions(written: Written) -> list[dict[str, Any]]:
+def _predictions(written: Written, rows: list[Row]) -> list[dict[str, Any]]:
     return [
         {
             "id": example.id,
@@ -189,6 +196,9 @@ def _predictions(written: Written) -> list[dict[str, Any]]:
             "reference": example.question,
             "prediction": question.text,
             "score": round(question.score, 4),
+            "context": row.context,
+            "title": row.title,
+            "section": row.section,
         }
-        for example, question in written
+        for (example, question), row in zip(written, rows, strict=True)
     ]

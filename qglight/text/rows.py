@@ -19,6 +19,7 @@ AMBIGUOUS = "answer occurs more than once and has no offset, so the first whole 
 _ALIASES = {
     "id": ("id",),
     "title": ("title",),
+    "section": ("section",),
     "context": ("context",),
     "question": ("question",),
     "answer": ("answer", "answers", "answer_text"),
@@ -40,6 +41,7 @@ class Row:
     """A usable row: `context[answer_start:]` begins with `answer`.
 
     `note` says what had to be assumed, and `extra` holds the further columns that were asked for.
+    `section` has the headings above the context, joined by " > ". Only the judge reads it.
     """
 
     id: str
@@ -51,6 +53,7 @@ class Row:
     note: str = ""
     tagged: Tagged | None = None
     extra: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    section: str = ""
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,8 @@ def make_row(fields: Mapping[str, Any], number: int, *, questions: bool) -> Row 
     moved = offset is not None and not context.startswith(answer, offset)
     note = MOVED if moved else AMBIGUOUS if place.candidates > 1 else ""
     found = context[place.start : place.end]
-    return Row(identifier, context, found, place.start, question.strip(), title, note)
+    section = headings if isinstance(headings := fields.get("section", ""), str) else ""
+    return Row(identifier, context, found, place.start, question.strip(), title, note, section=section)
 
 
 def _first_answer(fields: Mapping[str, Any]) -> tuple[str, int | None]:

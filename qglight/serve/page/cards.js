@@ -34,6 +34,18 @@ export function card({ id, status, passage: number, item }, label, actions, edit
   return element("article", { id: `entry-${id}`, className: status, tabIndex: 0, ariaLabel: label }, element("div", {}, state, ...body), source);
 }
 
+const DOUBTFUL = 0.75;
+const DOUBTS = {
+  vague: "It may be unclear without the passage.",
+  wrong: "The answer may not be right for it.",
+  clumsy: "Its wording may be clumsy.",
+};
+
+// The judge's doubt is shown until the reviewer has decided.
+function doubt({ quality, fault }, status) {
+  return status === "open" && fault in DOUBTS && quality < DOUBTFUL && element("p", { className: "doubt" }, `Check this one. ${DOUBTS[fault]}`);
+}
+
 function shown(item, status, actions) {
   const options = item.choices.map((choice) => element("li", { className: choice === item.answer ? "right" : "" }, choice));
   const buttons =
@@ -48,6 +60,7 @@ function shown(item, status, actions) {
   return [
     element("h2", {}, item.question),
     options.length ? element("ol", { type: "A" }, ...options) : element("p", { className: "answer right" }, item.answer),
+    doubt(item, status),
     element("div", { className: "row" }, ...buttons),
   ];
 }

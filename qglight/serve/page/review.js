@@ -45,7 +45,7 @@ export class Review {
         this.draw(id);
       },
       save: async (changes) => {
-        await this.change(set({ status: "kept", item: { ...entry().item, ...changes } }), id);
+        await this.change(set({ status: "kept", item: { ...entry().item, ...changes, fault: null } }), id);
         tasks.cancel();
       },
     };

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 from qglight.models.judge import LABELS, Asked, Judge, Readings, reading
+from qglight.training.judge.tuning import batches_of
 
 # Which of the judge's labels each word of a `label` column leaves open.
 MEANINGS = {label: (label,) for label in LABELS} | {
@@ -32,11 +35,24 @@ class Lesson(NamedTuple):
     def of(cls, asked: Asked, label: str, weight: float = 1) -> "Lesson":
         return cls(asked, tuple(float(name in MEANINGS[label]) for name in LABELS), weight)
 
+    @property
+    def sound(self) -> bool | None:
+        """None if the label leaves that open."""
+        return None if self.chances[0] and any(self.chances[1:]) else bool(self.chances[0])
+
 
 class Lessons(NamedTuple):
     readings: Readings
     chances: Tensor
     weights: Tensor
+
+
+def lesson_batches(
+    judge: Judge, lessons: Sequence[Lesson], size: int, unmatched: float, workers: int = 0
+) -> DataLoader:
+    return batches_of(
+        lessons, lambda lesson: len(lesson.asked.context), partial(collate, judge, unmatched), size, workers
+    )
 
 
 def collate(judge: Judge, unmatched: float, lessons: Sequence[Lesson]) -> Lessons:

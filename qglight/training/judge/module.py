@@ -1,7 +1,6 @@
 """A judge's losses and its calibration."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from pytorch_lightning import Trainer
@@ -10,8 +9,8 @@ from torch.nn import functional as F
 
 from qglight.cores.base import MASKED
 from qglight.models.judge import Judge, odds
-from qglight.training.judge.lessons import Lesson, Lessons, collate
-from qglight.training.judge.tuning import Tuning, batches_of
+from qglight.training.judge.lessons import Lesson, Lessons, lesson_batches
+from qglight.training.judge.tuning import Tuning
 
 _POSITION = 0.25  # that loss's weight
 _PRIOR_ROWS = 20  # how many rows it takes to move a calibration about half way
@@ -47,14 +46,7 @@ def tune(
     unmatched: float,
     workers: int = 0,
 ) -> None:
-    batches = batches_of(
-        lessons,
-        lambda lesson: len(lesson.asked.context),
-        partial(collate, judge, unmatched),
-        batch_size,
-        workers,
-    )
-    trainer.fit(JudgeTuning(judge, lr), batches)
+    trainer.fit(JudgeTuning(judge, lr), lesson_batches(judge, lessons, batch_size, unmatched, workers))
     judge.to(trainer.strategy.root_device).eval()
 
 
