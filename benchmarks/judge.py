@@ -87,8 +87,8 @@ def figures(rows: Sequence[Labelled], scored: Scored) -> Iterator[tuple[str, str
         yield name, f"{auc(qualities[own], sound[own]):.3f}"
 
     written = qualities[sound & torch.tensor([row.writer == MODEL for row in rows])]
-    passed = (written >= MIN_QUALITY).float().mean()
-    yield f"Sound model-written questions that reach {MIN_QUALITY} ({len(written):,})", f"{passed:.0%}"
+    passed = f"{(written >= MIN_QUALITY).float().mean():.0%}" if len(written) else ""
+    yield f"Sound model-written questions that reach {MIN_QUALITY} ({len(written):,})", passed
     for number, fifth in enumerate(qualities.argsort(stable=True).tensor_split(5), 1):
         shares = f"{sound[fifth].float().mean():.0%} against {qualities[fifth].mean():.0%}"
         yield f"Sound in fifth {number} of the rows by quality, against its mean", shares

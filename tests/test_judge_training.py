@@ -183,3 +183,30 @@ def test_a_review_gives_labelled_rows_and_an_edit_rejects_the_original(start):
     Path("labels.jsonl").write_text(text)
     lessons = read_lessons("labels.jsonl", {})
     assert [one.sound for one in lessons] == [True, False] * 2 and lessons[0].asked.heading == "Mills: Riga"
+
+
+@pytest.mark.slow
+def test_the_page_names_a_doubt_until_the_card_is_decided_and_exports_the_labels(start):
+    from playwright.sync_api import expect, sync_playwright
+
+    passage = Passage("Orla Fenn opened the mill in 1902.", "a.md")
+    quiz = Quiz(name="a.md", suffix=".md", plan=Plan(), state="ready", passages=[passage])
+    for quality, fault in ((0.62, "vague"), (0.9, "wrong"), (0.62, None)):
+        quiz.add(Item(passage, "When was it?", "1902", 29, quality=quality, fault=fault), "open")
+    Store(Path("data")).write(quiz)
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    with (
+        serving(qglight.Harvester("qglight:squad", judge="start")) as client,
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program) as browser,
+    ):
+        (page := browser.new_page()).goto(f"{client.base_url}/#{quiz.id}")
+        expect(page.locator(".doubt")).to_have_text(
+            ["Check this one. It may be unclear without the passage."]
+        )
+        page.get_by_role("button", name="Reject").first.click()
+        expect(page.locator(".doubt")).to_have_count(0)
+        page.get_by_label("Format").select_option("labels")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export").click()
+        assert json.loads(download.value.path().read_text())["label"] == "rejected"

@@ -72,9 +72,12 @@ class Teacher(LightningModule):
         self.to(device, torch.bfloat16 if has_bf16(device.type) else torch.float32).eval()
         prompts, logits = list(map(_prompt, asked)), torch.empty(len(asked), len(_WORDS))
         rows = by_length(list(map(len, prompts)), _CHARACTERS_A_BATCH)
-        batches = DataLoader(
-            prompts, batch_sampler=rows, collate_fn=self._encoded, num_workers=min(WORKERS, 4)
-        )  # type: ignore[arg-type,var-annotated]
+        batches: DataLoader = DataLoader(
+            prompts,  # type: ignore[arg-type]
+            batch_sampler=rows,
+            collate_fn=self._encoded,
+            num_workers=min(WORKERS, 4),
+        )
         for places, batch in zip(rows, progress(batches, "Teacher", unit="batch"), strict=True):
             logits[places] = self({name: part.to(self.device) for name, part in batch.items()}).cpu()
         return logits

@@ -6,7 +6,7 @@ Shapes: B rows, L words, P word pieces, H the width of a state.
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import safetensors.torch
 import torch
@@ -116,9 +116,9 @@ class WordEncoder(nn.Module):
 
 @lru_cache(maxsize=1 << 15)
 def _pieces_of(tokenizer: Tokenizer, word: str) -> list[int]:
-    if word in (OPENING, SEPARATOR):
-        return [tokenizer.token_to_id("[CLS]" if word == OPENING else "[SEP]")]
-    return tokenizer.encode(word).ids or [tokenizer.token_to_id("[UNK]")]
+    special = {OPENING: "[CLS]", SEPARATOR: "[SEP]"}.get(word)
+    ids = [] if special else tokenizer.encode(word).ids
+    return ids or [cast(int, tokenizer.token_to_id(special or "[UNK]"))]
 
 
 class EncoderModel(nn.Module):
