@@ -57,7 +57,7 @@ def _imported_by(module: str, tree: ast.Module) -> Iterator[str]:
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
-                source = resolve_name("." * node.level + (node.module or ""), spec and spec.parent)
+                source = resolve_name("." * node.level + (node.module or ""), spec.parent if spec else None)
                 names += [source, *(f"{source}.{alias.name}" for alias in node.names)]
     return (name for name in names if _top(name) == _top(module) or _is_users(name))
 
