@@ -115,6 +115,7 @@ def test_characters_that_need_no_markup_are_settled_in_every_format(save):
     kept = [
         "The valid range is [1, 100].",
         "The call returns [3, 4].",
+        "Scores fall in the band [10, 20].",
         "The path has {system.arch} and {n=2} in it.",
     ]
     typed = [
@@ -367,3 +368,13 @@ def test_a_hidden_group_on_a_slide_is_left_out():
 )
 def test_a_formula_on_its_own_line_stays_in_its_sentence(name, typed, meant):
     assert within(Reading(name, typed)) == meant
+
+
+def test_a_notes_mark_is_known_by_a_list_of_notes_or_by_a_figure_that_takes_no_power():
+    page = "<p>It hired 45<sup>2</sup> staff for £900<sup>7</sup>.<ol class=footnotes><li>So.<li>Or so.</ol>"
+    assert Reading("a.html", page).texts == ["It hired 45 staff for £900."]
+
+
+def test_a_tick_within_a_text_is_text():
+    [passage] = Reading("a.md", "# Done ✅\n\nIt runs on Linux ✅ but not Plan 9 ❌.").passages
+    assert passage.headings == ("Done ✅",) and "✅" in passage.text

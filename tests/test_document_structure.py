@@ -75,6 +75,7 @@ EVERY = [*MERGING, markdown, text]
         ("1066|Battle of Hastings / 1215|Magna Carta", ["1066: Battle of Hastings", "1215: Magna Carta"]),
         ("Brisk|9 m|Kelby / Varn|7.5 m|Orsk", ["Brisk: 9 m; Kelby", "Varn: 7.5 m; Orsk"]),
         ("Mill|Built / Brisk|1902 / Varn|1955", ["Mill: Brisk; Built: 1902", "Mill: Varn; Built: 1955"]),
+        ("Ebb|Flood / The pond drains|The pond fills", ["Ebb: The pond drains; Flood: The pond fills"]),
         ("Mill|Owner / Brisk|Orla Fenn", ["Mill: Brisk; Owner: Orla Fenn"]),
         ("Town|2019|2020 / Kelby|1200|1350", ["Town: Kelby; 2019: 1200; 2020: 1350"]),
         ("|Mitosis|Meiosis / Divisions|1|2", ["Divisions; Mitosis: 1; Meiosis: 2"]),
@@ -91,6 +92,7 @@ def test_a_header_is_a_row_that_differs(save, table, texts):
         "Orla Fenn|Brisk Mill / Ivo Brandt|Varn Lock",
         "Owner|Orla Fenn / Built|1902 / Rebuilt|1955",
         "oak|tree / rye|grass",
+        "Monday|Closed / Tuesday|9 am / Friday|10 am",
     ],
 )
 def test_an_unmarked_row_like_the_others_is_no_header(save, table):

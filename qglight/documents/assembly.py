@@ -89,7 +89,7 @@ class _Document:
             Boilerplate(),
             LanguageCheck(language),
         )
-        self.title, self.started, self.left_out = "", False, False
+        self.title, self.started, self.left_out, self.in_glossary = "", False, False, False
         self.headings: dict[int, str] = {}
         self.leads: dict[int, str | LeftOut] = {}
         self.lead_level = _INNERMOST  # of the heading that leads into a list, if one does
@@ -122,7 +122,8 @@ class _Document:
         if point and self.leads.get(0) and block.level > self.lead_level:
             yield from self._passages(replace(block, kind="item"), text[point.end() :])
             return
-        name = text if whole(text) == (text, []) and len(text) <= _MAX_HEADING else ""
+        name, lost = whole(text)
+        name = "" if lost or len(name) > _MAX_HEADING else name
         if not is_sentence(text) or names_a_section(text):
             self._open(block.level, name)
             return
@@ -143,12 +144,14 @@ class _Document:
             yield self._unwanted(text, "row") or replace(self._passage(block, text), cells=placed)
 
     def _is_unmarked_heading(self, block: Block, text: str) -> bool:
+        if not reads_as_heading(text):
+            return False
         bold = any(self.clean(term) == text for term in block.terms)
         # A section that only its name marked must not run on to the end of the document.
         after_one = (
             block.guessed and names_a_section(self.headings.get(_INNERMOST, "")) and is_title_case(text)
         )
-        return reads_as_heading(text) and bool(bold or names_a_section(text) or after_one)
+        return bool(bold or names_a_section(text) or after_one)
 
     def _open(self, level: int, heading: str) -> None:
         if not self.title and not self.started and not names_a_section(heading):
@@ -156,19 +159,19 @@ class _Document:
         self.headings = {depth: text for depth, text in self.headings.items() if depth < level}
         self.headings |= {level: heading} if heading else {}
         self.leads, self.lead_level = {}, _INNERMOST
+        self.in_glossary = any(GLOSSARY.fullmatch(section_name(text)) for text in self.headings.values())
         self.boilerplate.enter(list(self.headings.values()))
 
     def _defined(self, block: Block, text: str) -> tuple[Block, str]:
         """A glossary's entries are definitions, however they are typed."""
-        in_glossary = any(GLOSSARY.fullmatch(section_name(heading)) for heading in self.headings.values())
         if block.kind == "definition":
             term = self.clean(block.terms[0]).rstrip(":")
-        elif in_glossary and (entry := _ENTRY.fullmatch(text)) and len(entry[1].split()) <= 5:
+        elif self.in_glossary and (entry := _ENTRY.fullmatch(text)) and len(entry[1].split()) <= 5:
             term, text = entry[1], entry[2]
         else:
             return block, text
         defined = replace(block, kind="definition", terms=(term, *block.terms))
-        return defined, definition_text(term, text, self.language, in_glossary)
+        return defined, definition_text(term, text, self.language, self.in_glossary)
 
     def _passages(self, block: Block, text: str) -> Iterator[Passage | LeftOut]:
         depth = block.level if block.kind == "item" else 0
@@ -231,6 +234,8 @@ def _typed_list(text: str) -> list[str]:
 def _lead_in(text: str) -> str:
     """What the items of a list below this text would each begin with."""
     tail = text[-2 * _MAX_LEAD :]
+    if tail.endswith(".") and not tail.endswith("...") and not _INTRODUCES.search(tail):
+        return ""
     last = tail[sentence_spans(tail)[-1][0] :] if tail.strip() else ""
     if not last or len(last) > _MAX_LEAD:
         return ""

@@ -9,6 +9,8 @@ def definition_text(term: str, meaning: str, language: str, in_glossary: bool) -
     """ "Osmosis is the passage of water…". A meaning that may be a sentence itself follows a colon."""
     if re.match(rf"(?i)(?:an? |the )?{re.escape(term)} (?:is|are|means|refers)\b", meaning):
         return _closed(meaning)
+    if term.endswith("?"):  # a question and its answer
+        return f"{term} {meaning}"
     if aside := re.match(r"(\([^()]*\)) (?=\w)", meaning):
         term, meaning = f"{term} {aside[1]}", meaning[aside.end() :]
     if re.match(r"(?:describes|refers to|means|denotes|is|are) ", meaning):

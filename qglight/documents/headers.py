@@ -9,6 +9,9 @@ Grid = Sequence[Sequence[str]]
 _MAX_DEPTH = 4
 _FIGURE = re.compile(r"[^\w(]{0,3}(?:(?:c\.|AD|[A-Z][a-z]{2,8}) (?=\d{4}$|\d\d?, ))?\d")
 _YEAR = re.compile(r"(?:1\d|20)\d\d")
+_DAY = re.compile(
+    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Jan(?:uary)?|Feb(?:ruary)?|March|April|May|Ju(?:ne|ly)"
+)
 # What columns are usually called.
 _NAMES = set(
     "abbreviation action address age amount answer area attribute author benefit capital category cause "
@@ -44,9 +47,9 @@ def header_depth(rows: Grid, marked: int, presumed: bool) -> int:
 
 
 def _shape(text: str) -> str:
-    """ "12 kg" and "3.5 kg" have one shape, and years another. Words have none."""
+    """ "12 kg" and "3.5 kg" have one shape, and years another. Most words have none."""
     if not _FIGURE.match(text):
-        return ""
+        return "day" if _DAY.fullmatch(text) else ""
     return (
         "year" if _YEAR.fullmatch(text) else re.sub(r"[A-Z][a-z]{2,}", "M", re.sub(r"\d[\d,.]*", "0", text))
     )
@@ -90,12 +93,15 @@ def _differs(first: Sequence[str], body: Grid) -> bool:
         return False
     if _is_series(first) or (not first[0] and all(first[1:])) or _CONTRASTS.fullmatch("|".join(first)):
         return True
-    if any(_shape(text) not in ("", "year") for text in first):
+    if any(_shape(text) not in ("", "year", "day") for text in first):
         return False
     columns = [(top, below) for top, below in _columns(first, body) if top and below]
     properties = (_is_name(row[0]) or re.fullmatch(r"Built|Born|[A-Z][a-z]{3,}ed", row[0]) for row in body)
     if len(first) == 2 and not _is_name(first[1]) and any(properties):  # each with its value beside it
         return False
+    terse = all(len(top.split()) < 3 for top, _ in columns)
+    if terse and len(columns) > 1 and all(text.count(" ") > 1 for _, below in columns for text in below):
+        return True
     return any(_stands_out(top, below, len(first)) for top, below in columns) or (
         all(text.isupper() for text in first) and not any("".join(row).isupper() for row in body)
     )
@@ -134,7 +140,7 @@ def key_width(heads: Sequence[tuple[str, ...]], body: Grid) -> int:
     while width < min(3, len(heads) - 1) and (
         len({tuple(row[:width]) for row in body}) < len(body) or not all(row[width - 1] for row in body)
     ):
-        if all(_shape(row[width]) not in ("", "year") for row in body):  # a measure names nothing
+        if all(_shape(row[width]) not in ("", "year", "day") for row in body):  # a measure names nothing
             break
         width += 1
     return width

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from lxml import etree
@@ -108,7 +109,10 @@ class Walker:
     def line(self, element: Element) -> str:
         """All that a cell or a heading shows, on one line."""
         walker = Walker(self._styles, cell=True)
-        if any(Mark.STRUCK in self._styles.marks(outer) for outer in (element, element.getparent())):
+        if any(
+            Mark.STRUCK in self._styles.marks(outer)
+            for outer in (element, *islice(element.iterancestors(), 2))
+        ):
             return marked(one_line(walker.children(element)), Mark.STRUCK)
         return one_line(walker.children(element))
 

@@ -1,6 +1,7 @@
 """The formulas in HTML: MathML, what KaTeX and MathJax draw, pictures of TeX, and TeX itself."""
 
 import re
+from itertools import islice
 
 from qglight.documents.formulas import from_mathml, from_tex
 from qglight.documents.html_marks import Element
@@ -23,8 +24,9 @@ def formula(element: Element, names: set[str]) -> str | None:
         return None
     if element.tag == "img":
         return _tex(element.get("alt", ""))
-    if any(name.startswith("mathjax") for name in names) and element.xpath(
-        "following-sibling::*[position() < 3][self::script][starts-with(@type, 'math/tex')]"
+    following = (other.get("type", "") for other in islice(element.itersiblings("*"), 2))
+    if any(name.startswith("mathjax") for name in names) and any(
+        kind.startswith("math/tex") for kind in following
     ):
         return ""
     if (math := element.find(".//math")) is not None:

@@ -89,7 +89,8 @@ def is_box(element: Element) -> bool:
 def _is_amid_text(element: Element) -> bool:
     """As in "Press <button>Save</button> now", or beside a box to tick."""
     parent = element.getparent()
-    boxed = any(map(is_box, parent.xpath("input|label/input")))
+    near = (*element, element.getprevious(), element.getnext())
+    boxed = any(other is not None and is_box(other) for other in near)
     return boxed or bool((parent.text or "").strip() or (element.tail or "").strip())
 
 
@@ -135,6 +136,14 @@ def left_out(element: Element) -> LeftOut | None:
     if (element.tag not in BLOCKS and "footnote" not in names) or element.tag == "body":
         return None
     kind = next((_MARKS[name] for name in sorted(names) if name in _MARKS), None)
+    if kind == passage.FOOTNOTES and not element.xpath(
+        ".//a[contains(@href, '#')]"
+    ):  # linked ones are silent
+        listed = map(str, range(1, len(element.findall(".//li")) + 1))
+        typed = (
+            label for note in (element, *element.iter("p")) for label in re.findall(r"^\d+", _text(note))
+        )
+        return replace(kind, text=" ".join([*listed, *typed]))
     if kind == passage.CODE:
         return replace(kind, text="".join(element.itertext()).strip("\n"))
     if kind == passage.NAVIGATION and not names & _MARKS.keys() - {"dropdown"} and _holds_sentences(element):

@@ -36,7 +36,7 @@ class _Rule(NamedTuple):
 class Styles:
     def __init__(self, sheets: Iterable[str] = ()) -> None:
         self._rules = defaultdict[str, list[_Rule]](list)  # by one name that an element must have
-        for place, (selectors, body) in enumerate(_rules("\n".join(sheets))):
+        for place, (selectors, body) in enumerate(_rules("\n".join(dict.fromkeys(sheets)))):
             if not (declarations := dict(_DECLARATION.findall(body.lower()))):
                 continue
             for selector in selectors.lower().split(","):

@@ -65,7 +65,7 @@ _PRIVATE = {code: glyph for code, glyph in SYMBOL.items() if code > 0xF000} | {
 _LOST = re.compile("(?:(?<=\\w)|(?<=\\d )){0}|{0}(?=\\w| \\d)".format("[\ue000-\uf8ff\ufffd]"))
 # UTF-8 that was taken for Windows-1252, as in "cafÃ©".
 _MISREAD = re.compile("(?:[ÂÃ]|[Ä-ÅÎÏ](?![’”»…–—])|â(?={0}{0})){0}".format("[\x80-¿ŒœŠšŸŽžƒˆ˜–-›€™]"))
-_BOX = re.compile(r"([☐□◻⬜]|\[ \])|[☑☒✅🗹🗷]\ufe0f?|\[[xX✓]\]")
+_BOX = re.compile(r"([☐□◻⬜]|\[ \])|(?:[☑☒🗹🗷]|^✅)\ufe0f?|\[[xX✓]\]")
 
 
 def marked(text: str, marks: Mark) -> str:
@@ -114,10 +114,16 @@ def noted(text: str, labels: Collection[str]) -> str:
 
 
 def with_notes(blocks: Iterable[Block | LeftOut | passage.Problem]) -> Blocks:
-    """Finds footnotes that are typed as paragraphs: those that open with a label which is raised earlier."""
+    """Finds footnotes that are typed as paragraphs: those that open with a label which is raised earlier.
+
+    Notes that the reader has left out already may give their labels as their `text`.
+    """
     found, raised, labels = list(blocks), set[str](), set[str]()
     for at, block in enumerate(found):
         if not isinstance(block, Block):
+            labels.update(
+                block.text.split() if isinstance(block, LeftOut) and block == passage.FOOTNOTES else ()
+            )
             continue
         if raised and block.kind != "heading" and (label := _label(block.text)) in raised:
             labels.add(label)

@@ -182,10 +182,12 @@ def _group(lines: list[_Line]) -> Blocks:
 def _table(lines: list[_Line], ruled: bool) -> list[Block | LeftOut]:
     """Lines whose cells are set apart by tabs, bars or runs of spaces. `ruled`: a rule follows the first."""
     lines = [line for line in lines if re.search(r"\w", line.text)]
+    if len(lines) < 2 or not _CELL_GAP.search(lines[-1].text):
+        return []
     indent = min((len(line.text) - len(line.text.lstrip("\t")) for line in lines), default=0)
     grid = [_CELL_GAP.split(line.text.strip(" |│").removeprefix("\t" * indent)) for line in lines]
     widths = {len(cells) for cells in grid}
-    if len(grid) < 2 or min(widths) < 2:
+    if min(widths) < 2:
         return []
     flush = not any(line.text[0].isspace() for line in lines)  # otherwise a list's indents give its levels
     if any(MARKER.match(line.text) for line in lines) and not (flush and is_list(grid)):

@@ -46,7 +46,7 @@ _NOTE_MARK = re.compile(
 )
 _NEEDS_BRACKETS = re.compile(
     r"(?i)(?:\b(?:is|are|was|were|be|as|in|to|of|on|at|by|and|or|from|with|within|over|than|into|see|the|an?|like"
-    r"|outside|inside|[a-z]*(?:return|give|yield|become|equal|print|get|take|accept|contain|hold|read|use|pass)e?s?)"
+    r"|outside|inside|(?:return|give|yield|become|equal|print|get|take|accept|contain|hold|read|use|pass)e?s?)"
     r"|\w\(\w*\)|:)$|\b(?:range|interval|list|array|vector|tuple|shape|bound|coordinate|ind(?:ex|ice)|value|input"
     r"|output|default|point|pair)s?\b(?: \w+){0,2}$"
 )
@@ -58,6 +58,7 @@ class Cleaner:
     def __init__(self, language: str) -> None:
         self.language = language
         self._compounds: set[str] = set()
+        self._cites = False  # whether it has had a citation such as [3]
 
     def __call__(self, text: str) -> str:
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.translate(_CHARACTERS)))
@@ -66,7 +67,19 @@ class Cleaner:
                 self._compounds.update(_COMPOUND.findall(text.lower()))
             text = _BROKEN.sub(self._mend, text)
         text = _ADDRESS.sub(r"\1", _DASH.sub("", text)).replace("‘‘", "“").replace("’’", "”")
-        return _without_note_marks(" ".join(text.split()))
+        text = " ".join(text.split())
+        return _NOTE_MARK.sub(self._citation, text) if "[" in text else text
+
+    def _citation(self, mark: re.Match[str]) -> str:
+        """Citation marks go, but not an interval or a list that the sentence needs."""
+        before = mark.string[max(mark.start() - 80, 0) : mark.start()]
+        numbers = [int(number) for number in re.findall(r"\d+", mark[0])]
+        if numbers and (mark[0][0] == " " or re.search(r"[:,]$|\w\(\w*\)$", before)):
+            unlike = 0 in numbers or any(not 0 < after - number < 40 for number, after in pairwise(numbers))
+            if unlike or _NEEDS_BRACKETS.search(before) or ("," in mark[0] and not self._cites):
+                return mark[0]
+        self._cites = True
+        return ""
 
     def _mend(self, match: re.Match[str]) -> str:
         """ "obser-vatory" is one word, "well-known" keeps its hyphen, and "pre- and post-war" its space too."""
@@ -83,20 +96,6 @@ class Cleaner:
         known = right.lower() in words and len(right) > 1 and (left.lower() in words or left.isupper())
         name = left.istitle() and min(len(left), len(right)) < 4
         return f"{left}-" if known and not name else left
-
-
-def _without_note_marks(text: str) -> str:
-    """Citation marks go, but not an interval or a list that the sentence needs."""
-
-    def citation(mark: re.Match[str]) -> str:
-        before = text[max(mark.start() - 80, 0) : mark.start()]
-        if mark[0][0] == "[" and not re.search(r"[:,]$|\w\(\w*\)$", before):
-            return ""
-        numbers = [int(number) for number in re.findall(r"\d+", mark[0])]
-        unlike = 0 in numbers or any(not 0 < after - number < 40 for number, after in pairwise(numbers))
-        return mark[0] if numbers and (unlike or _NEEDS_BRACKETS.search(before)) else ""
-
-    return _NOTE_MARK.sub(citation, text) if "[" in text else text
 
 
 @cache

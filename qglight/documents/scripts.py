@@ -24,7 +24,7 @@ _UNIT = re.compile(
 _VARIABLE = re.compile(r"(?:(?<![^\W\d_])[^\W\d_]{1,2}|[=+×·⋅/] ?[^\W\d_]{3}|[^\W\d_][₀-₉]+)$")
 _SMALL_WORD = re.compile(r"\b(?:it|is|us|we|he|be|of|on|to|so|up|do|go|by|or|me|U[SKN]|EU)$")
 _EXPRESSION = re.compile(r"[(\[](?![^()\[\]]*[a-z]{4})[^()\[\]]*[-−+/×·*.\w][)\]]$|[)\]]{2}$|\|$")
-_TYPED = re.compile(rf"({_YEAR}|[a-z]{{3}}[.,;:!?][”\"]?)[⁰¹²³⁴-⁹]{{1,3}}(?=[.,;:)]?(?:\s(?!=)|$))")
+_TYPED = re.compile(rf"({_YEAR}|[a-z]{{3}}[.,;:!?][”\"]?)[⁰¹²³⁴-⁹]{{1,3}}(?=[.,;:)]?(?:\s(?!=)|\x1b|$))")
 
 
 def raised(before: str, text: str) -> str:
@@ -77,6 +77,9 @@ def is_note_mark(before: str, text: str, after: str, has_note: bool) -> bool | N
         if not text.isdigit():
             return True if number[0] != "10" else None
         calculated = re.search(r"[×x*·=+−^] ?$", before[: number.start()]) or re.match(r" ?[=×+−]", after)
+        money = bool(re.search(r"[$£€¥] ?$", before[: number.start()]))
+        if not calculated and number[0] != "10" and (money or text == "1" or "," in number[0]):
+            return None if money and len(text) == 2 and not has_note else True  # perhaps the cents of a price
         if calculated or not has_note:
             return False
         return None if number[0] == "10" or len(number[0]) == 1 else True

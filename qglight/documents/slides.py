@@ -48,12 +48,12 @@ def _slide(slide: Any) -> Blocks:
     )
     boxes = [(shape, list(_shape(shape, role))) for shape, role in shapes if shape not in titles]
     boxes = [(shape, blocks) for shape, blocks in boxes if blocks]
-    if len(boxes) > 1:
+    if sum(shape.has_text_frame for shape, _ in boxes) > 1:
         yield from in_columns(
             [Box(s.left or 0, s.top or 0, s.width or 0, s.height or 0, blocks) for s, blocks in boxes]
         )
-    elif boxes:
-        yield from boxes[0][1]
+    else:
+        yield from (block for _, blocks in boxes for block in blocks)
     if slide.has_notes_slide:
         _choose_alternatives(slide.notes_slide.element)
         if (notes := slide.notes_slide.notes_text_frame) is not None:
