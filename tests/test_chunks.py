@@ -63,6 +63,13 @@ def test_chunks_are_of_a_retrievers_size_and_lose_nothing(between):
     assert all(sum(part in text for text in found) == 1 for part in SENTENCES + lines)
 
 
+def test_a_pdfs_code_keeps_its_indents():
+    code = [(72, 130, "if dry:", "Courier", 10), (96, 142, "fill(9)", "Courier", 10)]
+    assert texts(make.drawn([(72, 100, SENTENCES[0]), *code])) == [
+        f"{SENTENCES[0]}\n\n```\nif dry:\n    fill(9)\n```"
+    ]
+
+
 def exported(*paths):
     """A question on the last word of every sentence, and the corpus, queries and qrels that they make."""
     items = [

@@ -180,7 +180,9 @@ def _is_labelled(line: Line) -> bool:
 def _block(lines: list[Line], indents: list[float]) -> Block | LeftOut:
     first, text = lines[0], "\n".join(line.text for line in lines)
     if all(line.mono for line in lines):
-        return passage.CODE
+        left = min(line.indent for line in lines)  # a monospaced letter is about 0.6 of its size wide
+        code = (" " * round((line.indent - left) / (0.6 * line.size)) + line.text for line in lines)
+        return replace(passage.CODE, text="\n".join(code))
     if first.pointed_to and opens_a_note(first.written):
         return passage.FOOTNOTES
     block = Block("paragraph", "\n".join(line.written for line in lines), page=first.page, guessed=True)
