@@ -1,10 +1,12 @@
 """The application, and running it."""
 
 import logging
+import mimetypes
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -21,11 +23,12 @@ from qglight.serve.drafting import Drafter
 from qglight.serve.engine import Engine
 from qglight.serve.guard import Access, Guard
 from qglight.serve.review import review_routes
-from qglight.serve.store import NoSuchQuiz, Stale, Store
+from qglight.serve.store import NoSuchQuiz, Stale, Store, disk_fault
 
 log = logging.getLogger(__name__)
 
 _PAGE = Path(__file__).parent / "page"
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html", ".svg": "image/svg+xml"}
 _STATUS: dict[type, int] = {NoSuchQuiz: 404, Stale: 409}
 
 
@@ -44,12 +47,20 @@ def make_app(harvester: Harvester, store: Store, access: Access) -> FastAPI:
     app = FastAPI(title="qglight", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
     app.include_router(api_routes(engine))
     app.include_router(review_routes(drafter))
+    for ending, media_type in _TYPES.items():  # Windows' registry may give others, which a browser refuses
+        mimetypes.add_type(media_type, ending)
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_route("/", lambda request: FileResponse(_PAGE / "index.html"), include_in_schema=False)
     app.add_middleware(Guard, access=access)
     for kind in (InputError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(OSError, _admit)
     return app
+
+
+def _admit(request: Request, error: Any) -> JSONResponse:
+    log.error(error)
+    return JSONResponse({"detail": disk_fault(error)}, 507)
 
 
 def _refuse(request: Request, error: Exception) -> JSONResponse:

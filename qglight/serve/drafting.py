@@ -2,14 +2,13 @@
 
 import logging
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 
 from qglight.documents import Passage, Problem, read_file
 from qglight.errors import InputError, require
 from qglight.serve.engine import Engine
-from qglight.serve.store import Entry, NoSuchQuiz, Quiz, Store
+from qglight.serve.store import Entry, Quiz, Store, disk_fault
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +30,9 @@ class Drafter:
         passages = quiz.passages
         require(0 <= number < len(passages), "there is no such passage")
         require(0 <= span[0] < span[1] <= len(passages[number].text), "those words are not in the passage")
-        item = self.engine.harvester.ask(passages, number, span, quiz.plan.wanted)
+        item = self.engine.short.submit(
+            self.engine.harvester.ask, passages, number, span, quiz.plan.wanted
+        ).result()
         with self.store.changing(name) as quiz:
             return quiz.add(item, "spare")
 
@@ -41,12 +42,12 @@ class Drafter:
         except CancelledError:  # the next server starts it again
             return
         except Exception as error:
-            if not isinstance(error, InputError):
+            if not isinstance(error, InputError | OSError):
                 log.exception("Making a quiz failed")
-            with suppress(NoSuchQuiz), self.store.changing(quiz.id) as stored:
-                stored.state, stored.notes = "failed", [str(error)]
+            self.store.fail(quiz, disk_fault(error) if isinstance(error, OSError) else str(error))
+        else:
+            self.store.upload(quiz).unlink(missing_ok=True)
         self.progress.pop(quiz.id, None)
-        self.store.upload(quiz).unlink(missing_ok=True)
 
     def _draft(self, quiz: Quiz) -> None:
         passages, notes = self._read(quiz)

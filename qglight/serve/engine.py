@@ -20,11 +20,16 @@ _PASSAGES_A_STEP = 8
 
 
 class Engine:
-    """Long work has a queue of its own, so that it holds up no short request."""
+    """Long work has a queue of its own, so that it holds up no short request.
+
+    On Apple's GPU all work shares one thread, since torch ends the process if two use it at once.
+    """
 
     def __init__(self, harvester: Harvester) -> None:
         self.harvester, self.generator = harvester, QuestionGenerator(Discreet(harvester.writer))
         self.short, self.long = ThreadPoolExecutor(2, "short"), ThreadPoolExecutor(1, "long")
+        if harvester.writer.device.type == "mps":
+            self.short = self.long
         self._closed = False
 
     async def run(self, work: Callable[[], T], long: bool = False) -> T:

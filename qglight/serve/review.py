@@ -66,7 +66,11 @@ def review_routes(drafter: Drafter) -> APIRouter:
         with atomic(store.upload(quiz)) as draft, draft.open("wb") as stream:
             async for chunk in request.stream():
                 stream.write(chunk)
-        store.write(quiz)
+        try:
+            store.write(quiz)
+        except OSError:
+            store.upload(quiz).unlink()
+            raise
         drafter.start(quiz)
         return quiz
 
@@ -76,7 +80,7 @@ def review_routes(drafter: Drafter) -> APIRouter:
 
     @routes.get("/{name}")
     def read(name: str) -> Quiz:
-        quiz = store.read(name)
+        quiz = store.shown(name)
         if quiz.state == "working":
             quiz.progress, quiz.passages = drafter.progress.get(name, 0), []
         return quiz

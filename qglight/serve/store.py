@@ -1,5 +1,6 @@
 """Quizzes under review, a JSON file each, which outlive the server."""
 
+import errno
 import re
 import time
 import uuid
@@ -12,6 +13,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 
 from qglight.documents import Passage
 from qglight.errors import InputError, require
@@ -29,6 +31,20 @@ class NoSuchQuiz(InputError):
 
 class Stale(InputError):
     """The quiz has changed since the client read it."""
+
+
+class Damaged(InputError):
+    """The quiz's file is not one that this qglight can read."""
+
+
+def disk_fault(error: OSError) -> str:
+    """The cause and the remedy, without the server's paths."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the server's disk is full, so that was not stored. Free some space, and try again."
+    if not error.filename:  # such as an author's lost connection
+        return str(error) or type(error).__name__
+    cure = "Close any program that has the quiz's file open, or start the server with another --data"
+    return f"the server cannot use a file ({error.strerror}). {cure}."
 
 
 class Plan(BaseModel):
@@ -98,6 +114,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         self.folder, self._changing = folder, RLock()
+        self._failures: dict[str, str] = {}  # those that the disk would not take
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -116,17 +133,54 @@ class Store:
     def all(self) -> list[Quiz]:
         quizzes = []
         for path in self.folder.glob("*.json"):
-            with suppress(InputError):
-                quizzes.append(self.read(path.stem))
+            with suppress(NoSuchQuiz):
+                quizzes.append(self.shown(path.stem))
         return sorted(quizzes, key=lambda quiz: -quiz.made)
+
+    def shown(self, name: str) -> Quiz:
+        """The quiz, or if its file cannot be read, a failed one that says why. That file stays as it is."""
+        try:
+            quiz = self.read(name)
+        except (Damaged, OSError) as error:
+            return self._remains(name, disk_fault(error) if isinstance(error, OSError) else str(error))
+        if name in self._failures:
+            quiz.state, quiz.notes = "failed", [self._failures[name]]
+        return quiz
 
     def read(self, name: str) -> Quiz:
         try:
-            return Quiz.model_validate_json(self._path(name).read_bytes())
+            with self._changing:  # Windows would not replace it while it is being read
+                content = self._path(name).read_bytes()
+            return Quiz.model_validate_json(content)
         except FileNotFoundError as error:
             raise NoSuchQuiz("there is no such quiz") from error
         except ValidationError as error:
-            raise InputError("that quiz's file is damaged, or from a newer qglight") from error
+            if any(fault["loc"] == ("format",) for fault in error.errors()):
+                raise Damaged("that quiz is from a newer qglight. Upgrade qglight to open it.") from error
+            raise Damaged(
+                f"that quiz's file, {name}.json in the server's data folder, is damaged. "
+                "Restore it from a backup, or delete the quiz and make it again."
+            ) from error
+
+    def _remains(self, name: str, cause: str) -> Quiz:
+        """A file that was cut short may still begin with the quiz's name and time."""
+        quiz = Quiz(
+            id=name, name="A quiz that cannot be read", suffix="", plan=Plan(), state="failed", notes=[cause]
+        )
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            quiz.made = self._path(name).stat().st_mtime
+            start = from_json(self._path(name).read_text("utf-8", errors="ignore"), allow_partial=True)
+            quiz.made, quiz.name = float(start["made"]), str(start["name"])
+        return quiz
+
+    def fail(self, quiz: Quiz, cause: str) -> None:
+        """If even that cannot be stored, the upload stays, and the next server makes the quiz."""
+        try:
+            with self.changing(quiz.id) as stored:
+                stored.state, stored.notes = "failed", [cause]
+            self.upload(quiz).unlink(missing_ok=True)
+        except (InputError, OSError):
+            self._failures[quiz.id] = cause
 
     def write(self, quiz: Quiz) -> None:
         write_text(self._path(quiz.id), quiz.model_dump_json())
@@ -139,8 +193,10 @@ class Store:
 
     def delete(self, name: str) -> None:
         with self._changing:
-            self.upload(self.read(name)).unlink(missing_ok=True)
-            self._path(name).unlink()
+            if not self._path(name).exists():
+                raise NoSuchQuiz("there is no such quiz")
+            for path in (self._path(name), *self.folder.glob(f"{name}.upload*")):
+                path.unlink(missing_ok=True)
 
     def upload(self, quiz: Quiz) -> Path:
         """It is kept until it has been read."""
