@@ -86,8 +86,8 @@ def _unfinished(passages: Iterable[Passage], journal: Journal, summary: Summary)
 
 def _settings(parts: Parts, wanted: Wanted) -> str:
     """All that a passage's finished items depend on. An author whose file was edited starts afresh."""
-    kind, code = type(parts.author), []
+    cls, code = type(parts.author), []
     with suppress(TypeError, OSError):  # a class that was typed at a prompt has no file
-        code = stamps([Path(inspect.getfile(kind))])
-    author = kind.__qualname__, code, parts.author.judged, parts.author.settings()
+        code = stamps([Path(inspect.getfile(cls))])
+    author = cls.__qualname__, code, parts.author.judged, parts.author.settings()
     return ascii([__version__, author, parts.settings, wanted.min_quality, wanted.quiz, wanted.choices])

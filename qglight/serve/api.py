@@ -1,7 +1,7 @@
 """`generate`, `harvest` and `judge` over JSON. They take text, never a path or an address."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Self
+from typing import Annotated, Any, Self, cast
 
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict, Field
@@ -105,7 +105,7 @@ def api_routes(engine: Engine) -> APIRouter:
     async def judge(asked: Judge) -> Judged:
         """How likely the question is to be sound."""
         records = [(None, row) for row in rows_from([asked.model_dump()], questions=True)]
-        judged = await engine.run(lambda: next(judge_records(records, engine.harvester.judge)))
+        judged = await engine.run(lambda: next(judge_records(records, cast(Any, engine.harvester.judge))))
         require("error" not in judged, judged.get("error", ""))
         return Judged(quality=judged["quality"])
 

@@ -59,13 +59,13 @@ def find_author(name: str) -> Author:
     if "" not in sys.path:
         sys.path.append("")
     try:
-        kind = (named[0] if named else EntryPoint(name, f"{module}:{attribute}", "")).load()
-        require(isinstance(kind, type) and issubclass(kind, Author), "it is no subclass of qglight.Author")
-        require(not inspect.isabstract(kind), "it has no `write` method")
-        inspect.signature(kind).bind()
+        cls = (named[0] if named else EntryPoint(name, f"{module}:{attribute}", "")).load()
+        require(isinstance(cls, type) and issubclass(cls, Author), "it is no subclass of qglight.Author")
+        require(not inspect.isabstract(cls), "it has no `write` method")
+        inspect.signature(cls).bind()
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         cure = ". Work in the folder that holds it, or add that to PYTHONPATH" * isinstance(
             error, ImportError
         )
         raise InputError(f"cannot load the author {name}: {error}{cure}") from error
-    return kind()
+    return cls()
