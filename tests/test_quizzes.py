@@ -18,6 +18,7 @@ from lxml import etree
 import qglight
 from qglight import Item, Passage
 from qglight.english.figures import others_like, pattern_of
+from qglight.english.mentions import key_of
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import BLANK
 from qglight.harvesting.options.base import with_choices
@@ -86,7 +87,7 @@ def test_a_term_with_too_few_of_its_kind_is_asked_among_definitions(harvester):
 
 def test_terms_are_found_in_text_that_marks_none(harvester):
     inventory = Inventory(harvester.selector, list(qglight.read_documents(texts=[CHAPTER.replace("**", "")])))
-    assert {("erosion",), ("deposition",), ("meander",)} <= inventory.terms
+    assert set(map(key_of, ["erosion", "deposition", "meander"])) <= inventory.terms
 
 
 def test_the_seed_changes_the_order_alone(harvester):

@@ -1,19 +1,21 @@
 """English words: which carry meaning, and which are forms of the same word."""
 
-import re
 from collections.abc import Iterable
+from functools import lru_cache
 
+import snowballstemmer
 from spacy.lang.en.lex_attrs import like_num
 from spacy.lang.en.stop_words import STOP_WORDS
 
 from qglight.text.words import key, plain_words
 
-_ENDING = re.compile(r"(?<=\w{3})(?:'s|i?e[sd]|ing|(?<!s)s|[ey])$")
 
-
+@lru_cache(maxsize=1 << 14)
 def stem(word: str) -> str:
-    """A key that most inflections of a word share. It need not be a word."""
-    return _ENDING.sub("", key(word))
+    """A key that most forms of a word share. It need not be a word."""
+    return snowballstemmer.stemmer("english").stemWord(
+        key(word)
+    )  # a stemmer has state, so threads share none
 
 
 def content_words(words: Iterable[str]) -> set[str]:
