@@ -75,3 +75,13 @@ def test_the_answers_under_questions_stay():
     text = "## Questions\n\n1. When does it run?\n   - It runs at noon.\n2. Can I bring a dog?\n\n   Dogs go free."
     found = " ".join(Reading("a.md", text).texts)
     assert "It runs at noon." in found and "Can I bring a dog?" in found and "Dogs go free." in found
+
+
+def test_an_english_row_is_kept_after_a_paragraph_in_another_language():
+    german = "Die Mühle wurde im letzten Jahrhundert gebaut und mahlte viele Jahre lang das Korn der Bauern."
+    table = [
+        ["Country", "Population (millions)", "Capital", "Language"],
+        ["Austria", "8.9", "Vienna", "German"],
+    ]
+    [row] = Reading(make.html([("p", german), ("table", table)])).passages
+    assert "Vienna" in row.text

@@ -189,17 +189,24 @@ def test_a_label_that_may_be_a_power_costs_its_sentence_and_an_endnote_counts_to
     assert found.texts == ["It opened in 1888.", CANAL] and found.left_out[BROKEN] == 1
 
 
-def test_symbols_that_are_given_only_by_their_codes():
+@pytest.mark.parametrize("font", [b"SymbolMT", b"ABCDEF+SymbolMT"])
+def test_symbols_that_are_given_only_by_their_codes(font):
     x = 72 + width("The dose is 50 ")
     dose = [(72, 100, "The dose is 50 "), (x, 100, "m", "Courier", 10), (x + 6, 100, "g a day.")]
     path = drawn(dose, pageCompression=0)
-    renamed = path.read_bytes().replace(b"/BaseFont /Courier /", b"/BaseFont/SymbolMT /")
+    renamed = path.read_bytes().replace(b"/BaseFont /Courier /", b"/BaseFont /%s /" % font)
     assert [text.replace("μ", "µ") for text in Reading(path, renamed).texts] == ["The dose is 50 µg a day."]
 
 
-def test_a_glyph_with_no_letter_costs_its_sentence():
-    path = drawn(column([f"The dose is 50 @g a day. {MILL}"]), pageCompression=0)
-    found = Reading(path, path.read_bytes().replace(b"50 @g", b"50 \x05g"))
+@pytest.mark.parametrize("text", ["The dose is 50 @g a day.", "The depth @ the width holds."])
+def test_a_glyph_with_no_letter_costs_its_sentence(text):
+    path = drawn(column([f"{text} {MILL}"]), pageCompression=0)
+    found = Reading(path, path.read_bytes().replace(b" @", b" \x05"))
+    assert found.texts == [MILL] and found.left_out == {BROKEN: 1}
+
+
+def test_a_character_that_the_font_lacked_costs_its_sentence():
+    found = typeset(f"The pond holds 10⁶ litres. {MILL}")
     assert found.texts == [MILL] and found.left_out == {BROKEN: 1}
 
 
@@ -242,6 +249,11 @@ def test_line_numbers_are_left_out(x, step, first, numbers_last):
     assert " ".join(Reading(drawn(*pages)).texts) == f"{TIDES} {CANAL}"
 
 
+def test_line_numbers_that_are_typed_into_their_lines_are_left_out():
+    lines = [f"{number} {line}" for number, line in enumerate(textwrap.wrap(TIDES, 50), 7)]
+    assert Reading(drawn(column(lines))).texts == [TIDES]
+
+
 def test_numbers_that_head_rows_or_open_lines_stay():
     events = [
         "The board bought the old mill.",
@@ -260,6 +272,12 @@ def test_numbers_that_head_rows_or_open_lines_stay():
         "13 paddles of iron on its rim.",
     ]
     assert Reading(drawn(column(lines))).texts == [" ".join(lines)]
+
+
+def test_the_pages_in_a_table_of_contents_are_no_line_numbers():
+    page = column([f"how the mill was built {'. ' * 9}"] * 3) + column(["4", "5", "6"], 225)
+    found = Reading(drawn(sorted(page, key=lambda line: line[1])))
+    assert not found.texts and found.left_out == {"navigation and contents entries": 3}
 
 
 def test_each_half_of_a_spread_is_read_once():
@@ -296,16 +314,23 @@ ENTRIES = {
 }
 
 
-@pytest.mark.parametrize("between", [" ", "<br/>"])
-@pytest.mark.parametrize("indent", [0, 12])
-def test_a_glossary_without_colons(between, indent):
+@pytest.mark.parametrize(
+    ("term_as", "indent"),
+    [("<b>{}</b> ", 0), ("<b>{}</b> ", 12), ("<b>{}</b><br/>", 0), ("<i>{}</i> ", 0), ("{}<br/>", 12)],
+)
+def test_a_glossary_without_colons(term_as, indent):
     style = ParagraphStyle("entry", BODY, spaceAfter=0, leftIndent=indent, firstLineIndent=-indent)
-    entries = [Paragraph(f"<b>{term}</b>{between}{meaning}", style) for term, meaning in ENTRIES.items()]
+    entries = [Paragraph(term_as.format(term) + meaning, style) for term, meaning in ENTRIES.items()]
     found = typeset("<b>Key Terms</b>", *entries, "<br/><b>Afterword</b>", "<b>Kelby</b> a town of mills")
     assert found.texts == [
         *(f"{t.capitalize()} is {m}." for t, m in ENTRIES.items()),
         "Kelby a town of mills",
     ]
+
+
+def test_entries_in_bold_stay_apart_where_no_heading_names_a_glossary():
+    entries = [Paragraph(f"<b>{t}</b> {m}", ParagraphStyle("entry")) for t, m in reversed(ENTRIES.items())]
+    assert typeset(MILL, *entries).texts == [MILL, *(f"{t} {m}" for t, m in reversed(ENTRIES.items()))]
 
 
 @pytest.mark.parametrize("points", [("(a)", "(b)", "(c)"), ("(j)", "(k)", "(l)"), ("(i)", "(ii)", "(iii)")])
@@ -314,7 +339,7 @@ def test_a_laws_points_are_items_under_their_lead_in(points, indent):
     duties = [f"keep a log of {'each and ' * 12}every crossing;", "carry two lifeboats; and", "pay the toll."]
     rows = [[point, Paragraph(duty, BODY)] for point, duty in zip(points, duties, strict=True)]
     found = typeset(
-        "The operator shall:", Table(rows, (indent, 340), style=[("VALIGN", (0, 0), (-1, -1), "TOP")])
+        "The operator shall—", Table(rows, (indent, 340), style=[("VALIGN", (0, 0), (-1, -1), "TOP")])
     )
     assert found.texts[1:] == [f"The operator shall: {duty}" for duty in duties]
 

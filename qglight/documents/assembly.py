@@ -240,7 +240,7 @@ def _lead_in(text: str) -> str:
     if not last or len(last) > _MAX_LEAD:
         return ""
     if not FINISHED.search(last):
-        return f"{last.rstrip(',;')}: "
+        return f"{last.rstrip(',;—– ')}: "
     return f"{last} " if last.endswith((":", "...", "…")) or _INTRODUCES.search(last) else ""
 
 

@@ -51,6 +51,10 @@ class LanguageCheck:
         ) > 0.85 * len(small):
             return self.language  # which spares most documents the loading of the identifier
 
+        known = (word.lower() in dictionary(self.language) for word in words)
+        if telling < 3 and len(words) > 7 and sum(known) > 0.85 * len(words):
+            return self.language  # a table's row, whose heads have capitals
+
         import py3langid
 
         scores = {

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from qglight.documents import passage
 from qglight.documents.blocks import Block
-from qglight.documents.marks import Mark, noted
+from qglight.documents.marks import HOLE, Mark, noted
 from qglight.documents.passage import LeftOut
 from qglight.documents.pdf_grids import Grid, with_grids
 from qglight.documents.pdf_layout import columns
@@ -18,8 +18,11 @@ from qglight.documents.pdf_tables import table_at
 from qglight.documents.pdf_text import Page
 from qglight.documents.prose import FINISHED
 from qglight.documents.scripts import unraised
+from qglight.documents.symbols import UNKNOWN
 from qglight.documents.tables import table_blocks
 
+# A glyph that has no character, or the block that is drawn for a character that has no glyph.
+_MISSING = re.compile(f"(?<= ){UNKNOWN}(?= )|(?<=\\w)■|(?<=[\\w,] )■(?=\\w)")
 _LETTER = re.compile(r"\w")
 _LEADER = re.compile(r"(?:\. ?){4} ?\w+$")
 _TYPED_LABEL = re.compile(r"(?:Note )?[\[(]?(\d{1,3})[\]).:]? [A-Z“\"]|([⁰¹²³⁴-⁹]{1,3}) ?[A-Z“\"][a-z ]")
@@ -95,8 +98,9 @@ class PageReader:
         pointed_to = bool(self.labels) and _label(band) in self.labels
         return Line(
             text=text,
-            written=noted(written(words), self.labels),
+            written=_MISSING.sub(HOLE, noted(written(words), self.labels)),
             terms=tuple(noted(written(term), self.labels) for term in bold),
+            italics=noted(written(list(takewhile(lambda word: word.italic, words))), self.labels),
             page=self.page.number,
             size=size,
             large=size > 1.12 * self.body,

@@ -115,6 +115,7 @@ class LineNumbers:
                 if clear and (known or _counts_lines(series, beside)):
                     unwanted |= own
                     channels.append((left, right))
+        unwanted.update(_typed(runs))
         self._known = channels or self._known
         kept = ((run, [word for word in run.words if word not in unwanted]) for run in runs)
         return [Run(words, run.order) for run, words in kept if words] if unwanted else runs
@@ -127,6 +128,15 @@ def _numbers(run: Run) -> Iterator[Word]:
         yield first
     if last.text.isdecimal() and first is not last and _are_apart(*run.words[-2:]):
         yield last
+
+
+def _typed(runs: list[Run]) -> Iterator[Word]:
+    """Numbers that only a space parts from their lines. It takes more of them to be sure."""
+    for stack in _stacks([run.words[0] for run in runs if run.words[0].text.isdecimal() and run.words[1:]]):
+        for series in _series(stack):
+            beside = [run for run in runs if series[0].y - 1 < run.y < series[-1].y + 1]
+            every_line = int(series[-1].text) - int(series[0].text) < len(series)
+            yield from series if len(series) > 4 and every_line and _counts_lines(series, beside) else ()
 
 
 def _are_apart(one: Word, other: Word) -> bool:
@@ -164,6 +174,8 @@ def _counts_lines(series: list[Word], beside: list[Run]) -> bool:
     texts = [re.sub(r"^\d+ ?| \d+$", "", run.text) for run in beside]
     lines = [text for text in texts if text]
     if not lines or median(len(text.split()) for text in lines) < 4:
+        return False
+    if any(re.search(r"(?:\. ?){4}$", text) for text in lines):  # they are pages, in a table of contents
         return False
     rows, counted = len(bands(beside)), last - first + 1
     steps = [below.y - above.y for above, below in pairwise(series)]

@@ -37,6 +37,7 @@ class Line:
     text: str
     written: str
     terms: tuple[str, ...]
+    italics: str  # those that it opens with
     page: int
     size: float
     large: bool  # beside the body text
@@ -82,35 +83,43 @@ def _opens_with_term(line: Line) -> bool:
     return bool(line.terms) and line.written.startswith(line.terms[0])
 
 
+def _headword(lines: list[Line]) -> str:
+    """The term that opens an entry: in bold, in italics, or on a line of its own above an indent."""
+    first = lines[0]
+    if _opens_with_term(first):
+        return _terms(lines)[0]
+    alone = len(lines) > 1 and lines[1].indent > first.indent + first.size / 2 and len(first.text.split()) < 4
+    return first.written if alone else first.italics * (first.italics != first.written)
+
+
 def _ends_entry(held: list[Line], line: Line) -> bool:
     """A glossary's entries need have no stop, and may begin with a small letter."""
     first, last = held[0], held[-1]
-    if len(held) == 1 and first.bold and not (first.large or line.bold) and line.text[0].islower():
-        return (line.gap or 0) > 2  # a term, with its meaning below it
-    if len(held) == 1 and first.bold and first.text[0].islower() and not line.bold:
-        return False
+    if len(held) == 1 and _headword([first, line]) == first.written and not (first.large or line.bold):
+        small = first.text[0].islower() or line.text[0].islower()
+        if (small or not first.bold) and not (_is_glossary(first) or FINISHED.search(first.text)):
+            return (line.gap or 0) > 2  # a term, with its meaning below it
     hangs = line.indent > first.indent + line.size / 2
     if hangs or HANGING.search(last.text) or (last.bold and line.terms):
         return _breaks(held, line)
-    if _opens_with_term(first):
-        return _opens_with_term(line) or _breaks(held, line)
+    if _headword([first]):
+        return bool(_headword([line])) or _breaks(held, line)
     outdented = last.indent > line.indent + line.size / 2 and len(held) > 1
-    return (first.text[0].islower() and (outdented or _is_short(last, line))) or _breaks(held, line)
+    fits = last.room > line.first_word + last.size and first.text[0].islower()
+    return outdented or fits or _breaks(held, line)
 
 
 def _entry(block: Block, lines: list[Line]) -> Block:
-    """In a glossary, bold type alone may set a term apart from its meaning."""
-    if not _opens_with_term(lines[0]):
+    """In a glossary, its type or its place alone may set a term apart from its meaning."""
+    if not (term := _headword(lines)):
         unfinished = block.text[0].islower() and not FINISHED.search(block.text) and not block.terms
         return replace(block, kind="item") if unfinished and ":" not in block.text else block
-    meaning = block.text.removeprefix(block.terms[0])
-    if block.terms[0].endswith((":", "-", "–", "—")) or not re.match(r"\s+[\w(]", meaning):
+    meaning = block.text.removeprefix(term)
+    if term.endswith((":", "-", "–", "—")) or not re.match(r"\s+[\w(]", meaning):
         return block
     if FINISHED.search(meaning) and not re.match(r"\s+(?:[A-Z]|(?:an?|the|any|one) )", meaning):
         return block  # the term is the subject of a sentence
-    return replace(
-        block, kind="definition", text=meaning.strip(), terms=(block.terms[0].rstrip("."), *block.terms[1:])
-    )
+    return replace(block, kind="definition", text=meaning.strip(), terms=(term.rstrip("."), *block.terms))
 
 
 def _is_short(last: Line, line: Line) -> bool:
@@ -156,8 +165,10 @@ def _breaks(held: list[Line], line: Line) -> bool:
         return True
     if _is_labelled(line) and (finished or _is_labelled(held[0]) or short):
         return True
-    if short and _opens_with_term(line) and _opens_with_term(held[0]) and not HANGING.search(last.text):
-        return not (last.bold or line.bold) or not flows
+    if _opens_with_term(line) and _opens_with_term(held[0]) and not (last.bold or line.bold):
+        entries = short or (held[0].text[0].islower() and held[0].gap and line.indent < held[0].indent + 1)
+        if entries and not HANGING.search(last.text):  # a glossary that no heading names
+            return True
     if flows:
         return False
     if line.gap is None and len(held) == 1 and is_title_case(last.text):

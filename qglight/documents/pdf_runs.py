@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +29,7 @@ class Word(NamedTuple):
     bold: bool
     mono: bool
     spaced: bool  # from the word before
+    italic: bool = False
     marks: Mark = Mark.NONE
 
 
@@ -96,10 +97,10 @@ class Run:
 
 
 def _main_type(words: list[Word]) -> tuple[float, float]:
-    """The baseline and size of most of the ink. Smaller type beside larger counts for less."""
-    ink = Counter[tuple[int, float]]()
+    """The baseline and size of most of the ink. Smaller type counts for less, and so does code."""
+    ink = defaultdict[tuple[int, float], float](float)
     for word in words:
-        ink[round(word.y), word.size] += len(word.text) * word.size**3
+        ink[round(word.y), word.size] += len(word.text) * word.size**3 / (4 if word.mono else 1)
     most = max(ink, key=ink.__getitem__)
     return next((word.y, word.size) for word in words if (round(word.y), word.size) == most)
 

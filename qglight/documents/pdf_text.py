@@ -23,6 +23,7 @@ from qglight.errors import require
 
 _LOCK = threading.RLock()  # PDFium is not thread-safe, even across documents
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi\b|-mediital|cmbx|sfbx|cmb10")
+_ITALIC = re.compile(r"(?i)ital|oblique|-it$|cmti|sfti")
 _MONO = re.compile(r"(?i)courier|mono(?!type)|nimbusmon|cm(?:sl|i)?tt|sftt|consol|menlo|typewriter")
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _UNMAPPED = re.compile("[\0\x01\x03-\x08\x0b\x0c\x0e-\x1f]")  # a glyph's number, for want of its letter
@@ -32,7 +33,11 @@ _CHARACTERS = str.maketrans("\x02\ufffe❏❐❑❒", "--☐☐☐☐")
 _SYMBOLS = {
     re.compile(rf"(?i)(?:\w{{6}}\+)?{name}(?:[-,]\w+)?"): _CHARACTERS
     | {code: glyph for code, glyph in font.items() if chr(code) not in font.values()}
-    for name, font in {"(?:Symbol(?:MT)?|StandardSym\\w+)": SYMBOL, "Wingdings": WINGDINGS}.items()
+    for name, font in {
+        "(?:Symbol(?:MT)?|StandardSym\\w+)": SYMBOL,
+        "Wingdings": WINGDINGS,
+        r"CMSY\d+": {0x30: "′"},
+    }.items()
 }
 
 
@@ -119,14 +124,15 @@ class _Style(NamedTuple):
     size: float
     bold: bool
     mono: bool
+    italic: bool
     characters: dict[int, Any]
     faint: bool  # white, or not drawn at all
 
 
 @cache
-def _font(name: str) -> tuple[bool, bool, dict[int, Any]]:
+def _font(name: str) -> tuple[bool, bool, bool, dict[int, Any]]:
     characters = next((table for font, table in _SYMBOLS.items() if font.fullmatch(name)), _CHARACTERS)
-    return bool(_BOLD.search(name)), bool(_MONO.search(name)), characters
+    return bool(_BOLD.search(name)), bool(_MONO.search(name)), bool(_ITALIC.search(name)), characters
 
 
 class _Text:
@@ -138,11 +144,8 @@ class _Text:
         self._text = _UNMAPPED.sub(
             UNKNOWN, "".join([chr(code) if code < 0x110000 else UNKNOWN for code in codes])
         )
-        self._matrix, self._box, self._name = (
-            pdfium.FS_MATRIX(),
-            pdfium.FS_RECTF(),
-            ctypes.create_string_buffer(256),
-        )
+        self._matrix, self._box = pdfium.FS_MATRIX(), pdfium.FS_RECTF()
+        self._name = ctypes.create_string_buffer(256)
         self._colour = [ctypes.c_uint() for _ in "rgba"]
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
 
@@ -207,7 +210,7 @@ class _Text:
                 .decode("utf-16", "replace")
             )
         right = max(left, self._right(part[-1], style.angle))
-        return Word(letters, left, right, y, style.size, style.bold, style.mono, spaced)
+        return Word(letters, left, right, y, style.size, style.bold, style.mono, spaced, style.italic)
 
     def struck(self, whole: range, style: _Style, spaced: bool, strokes: Sequence[Shape]) -> Iterator[Word]:
         """A word cut into what is struck out and what is not."""
