@@ -8,7 +8,8 @@ from document_files import Reading, column, drawn
 from PIL import Image
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.pdfdoc import PDFArray, PDFDictionary, PDFName
-from reportlab.pdfbase.pdfmetrics import stringWidth
+from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 
@@ -189,13 +190,12 @@ def test_a_label_that_may_be_a_power_costs_its_sentence_and_an_endnote_counts_to
     assert found.texts == ["It opened in 1888.", CANAL] and found.left_out[BROKEN] == 1
 
 
-@pytest.mark.parametrize("font", [b"SymbolMT", b"ABCDEF+SymbolMT"])
-def test_symbols_that_are_given_only_by_their_codes(font):
-    x = 72 + width("The dose is 50 ")
-    dose = [(72, 100, "The dose is 50 "), (x, 100, "m", "Courier", 10), (x + 6, 100, "g a day.")]
-    path = drawn(dose, pageCompression=0)
-    renamed = path.read_bytes().replace(b"/BaseFont /Courier /", b"/BaseFont /%s /" % font)
-    assert [text.replace("μ", "µ") for text in Reading(path, renamed).texts] == ["The dose is 50 µg a day."]
+def test_symbols_that_are_given_only_by_their_codes():
+    font = TTFont("Coded", "Vera.ttf")
+    font.face.name = b"SymbolMT"
+    registerFont(font)
+    found = typeset("Give 50 <font face='Coded'>m</font>g if it is <font face='Coded'>³</font>12 kg.")
+    assert found.texts == ["Give 50 µg if it is ≥12 kg."]
 
 
 @pytest.mark.parametrize("text", ["The dose is 50 @g a day.", "The depth @ the width holds."])
