@@ -105,7 +105,7 @@ def test_on_apples_gpu_the_models_run_on_one_thread(harvester, monkeypatch):  # 
 
     for method in ((QuestionGenerator, "generate"), (Harvester, "run"), (Harvester, "ask")):
         watch(*method)
-    monkeypatch.setattr(type(harvester.writer), "device", torch.device("mps"))
+    monkeypatch.setattr(harvester, "device", torch.device("mps"))
     with serving(harvester) as client:
         quiz = finished(client, upload(client))
         selection = {"passage": 0, "start": 25, "end": 29}

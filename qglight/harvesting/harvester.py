@@ -59,8 +59,8 @@ class Harvester:
         require(
             not (model and author), "a model is for the default author: give a model or an author, not both"
         )
-        self._opening, place = (model, device, runtime), choose_device(device)
-        self.selector = selector = Selector.load().to(place)
+        self._opening, self.device = (model, device, runtime), choose_device(device)
+        self.selector = selector = Selector.load().to(self.device)
         author = find_author(author) if isinstance(author, str) else author
         self.author = author or RuleAuthor(selector, self.writer, describe_model(model or SHIPPED)[0])
         require(isinstance(self.author, Author), "author must be an instance of qglight.Author, or a name")
@@ -76,7 +76,7 @@ class Harvester:
                 options(passages) if options else PhraseOptions(inventory, encoder, judge),
             )
 
-        verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, place) if verify else None
+        verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, self.device) if verify else None
         settings = stamps(ASSETS.glob("*/*.safetensors")), type(judge).__qualname__, verify, runtime
         self._parts = Parts(self.author, judge, verifier, quiz_maker, settings)
 

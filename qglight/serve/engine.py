@@ -28,7 +28,7 @@ class Engine:
     def __init__(self, harvester: Harvester) -> None:
         self.harvester, self.generator = harvester, QuestionGenerator(Discreet(harvester.writer))
         self.short, self.long = ThreadPoolExecutor(2, "short"), ThreadPoolExecutor(1, "long")
-        if harvester.writer.device.type == "mps":
+        if harvester.device.type == "mps":
             self.short = self.long
         self._closed = False
 
