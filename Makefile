@@ -51,7 +51,11 @@ browser: setup
 		{ apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } >/dev/null 2>&1 || \
 		$(BIN)/playwright install chromium
 
-test-slow: english browser .venv/anki .venv/sweeps
+# A real server for the LLM author's test, which skips where there is neither this nor an ollama on the PATH.
+.venv/ollama: | setup
+	-command -v ollama || micromamba create --yes --quiet --prefix $(CURDIR)/$@ -c conda-forge 'ollama=0.24.0=cpu*'
+
+test-slow: english browser .venv/ollama .venv/anki .venv/sweeps
 	$(BIN)/pytest --quiet -m slow
 
 # The quick tests on the lowest versions that pyproject.toml allows. That torch is a download of several GB.

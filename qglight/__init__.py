@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from qglight.documents import Passage, read_documents
     from qglight.export.formats import save_quiz
     from qglight.harvesting.authors.base import Author
+    from qglight.harvesting.authors.llm.author import LLM
     from qglight.harvesting.harvester import Harvester, harvest, quiz
     from qglight.harvesting.item import Item, Pair
     from qglight.heads.base import Head, HeadOutput
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "LLM",
     "Author",
     "Batch",
     "Core",
@@ -54,6 +56,7 @@ _HOMES = {
     "qglight.documents": ("Passage", "read_documents"),
     "qglight.export.formats": ("save_quiz",),
     "qglight.harvesting.authors.base": ("Author",),
+    "qglight.harvesting.authors.llm.author": ("LLM",),
     "qglight.harvesting.harvester": ("Harvester", "harvest", "quiz"),
     "qglight.harvesting.item": ("Item", "Pair"),
     "qglight.heads.base": ("Head", "HeadOutput"),

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from qglight.errors import require
+
 if TYPE_CHECKING:
+    from qglight.harvesting.authors.base import Author
     from qglight.harvesting.harvester import Harvester
 
 
@@ -42,6 +45,39 @@ def add_harvester_options(parser: argparse.ArgumentParser) -> None:
         "--author", metavar="NAME", help="an installed author, or a class as in my_module.MyAuthor"
     )
     add_writer_options(parser)
+    llm = parser.add_argument_group("an LLM as author (its key, if any, goes in QGLIGHT_LLM_KEY)")
+    llm.add_argument("--llm", metavar="NAME", help="the model's name on its server")
+    llm.add_argument(
+        "--llm-url", metavar="URL", help="where the text is sent, such as http://localhost:11434/v1"
+    )
+    llm.add_argument("--instructions", metavar="TEXT", help="such as the audience, objectives or difficulty")
+    llm.add_argument(
+        "--style",
+        choices=("study", "search"),
+        help="search: as people search, in their own words (default: study)",
+    )
+    llm.add_argument("--llm-parallel", type=int, metavar="N", help="requests at a time (default: 4)")
+    llm.add_argument(
+        "--llm-timeout", type=float, metavar="SECONDS", help="the wait for a reply (default: 300)"
+    )
+
+
+def chosen_author(given: argparse.Namespace) -> "Author | str | None":
+    settings = {"instructions": given.instructions, "style": given.style}
+    settings |= {"parallel": given.llm_parallel, "timeout": given.llm_timeout}
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if given.llm is None and given.llm_url is None:
+        require(
+            not settings, "--instructions, --style and --llm-* are for an LLM: add --llm NAME --llm-url URL"
+        )
+        return given.author
+    require(given.llm_url, "--llm needs --llm-url, the server that the text is sent to. There is no default")
+    require(given.llm, "--llm-url needs --llm, the model's name on that server")
+    require(not (given.author or given.model), "--llm is the author: leave out --author and --model")
+
+    from qglight.harvesting.authors.llm.author import LLM
+
+    return LLM(given.llm, given.llm_url, **settings)
 
 
 def open_harvester(given: argparse.Namespace, verify: str | bool = False) -> "Harvester":
@@ -51,7 +87,7 @@ def open_harvester(given: argparse.Namespace, verify: str | bool = False) -> "Ha
     reuse_freed_memory()
     keep_few_kernels()
     return Harvester(
-        given.model, author=given.author, verify=verify, device=given.device, runtime=given.runtime
+        given.model, author=chosen_author(given), verify=verify, device=given.device, runtime=given.runtime
     )
 
 

@@ -48,6 +48,7 @@ class Drafter:
         else:
             self.store.upload(quiz).unlink(missing_ok=True)
         self.progress.pop(quiz.id, None)
+        self.store.forget_work(quiz.id)
 
     def _draft(self, quiz: Quiz) -> None:
         passages, notes = self._read(quiz)
@@ -56,7 +57,8 @@ class Drafter:
             self.progress[quiz.id] = _HARVEST * share
             require(self.store.upload(quiz).exists(), "the quiz was deleted")
 
-        with self.engine.harvesting(passages, quiz.plan.wanted, step) as found:
+        journal = self.store.journal(quiz.id) if self.engine.harvester.author.destination else None
+        with self.engine.harvesting(passages, quiz.plan.wanted, step, journal) as found:
             items, passages = list(found.items), list(found.passages)
         if len(items) < (quiz.plan.count or 0):
             notes.append(

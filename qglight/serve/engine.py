@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from qglight.documents import Passage
@@ -36,7 +37,11 @@ class Engine:
         return await asyncio.wrap_future((self.long if long else self.short).submit(work))
 
     def harvesting(
-        self, passages: Sequence[Passage], wanted: Wanted, step: Callable[[float], object] = float
+        self,
+        passages: Sequence[Passage],
+        wanted: Wanted,
+        step: Callable[[float], object] = float,
+        journal: Path | None = None,
     ) -> AbstractContextManager[Harvest]:
         """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is begun."""
 
@@ -47,7 +52,7 @@ class Engine:
                 step(number / len(passages))
                 yield passage
 
-        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP))
+        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP), journal)
 
     def close(self) -> None:
         self._closed = True

@@ -78,6 +78,11 @@ def review_routes(drafter: Drafter) -> APIRouter:
     def quizzes() -> list[Listed]:
         return [Listed.model_validate(quiz, from_attributes=True) for quiz in store.all()]
 
+    @routes.get("/destination")
+    def destination() -> str | None:
+        """The LLM that documents are sent to, if any. Only the command that starts the server sets it."""
+        return drafter.engine.harvester.author.destination
+
     @routes.get("/{name}")
     def read(name: str) -> Quiz:
         quiz = store.shown(name)

@@ -73,6 +73,7 @@ class Edit(Strict):
     question: Answer
     answer: Answer
     choices: tuple[Answer, ...] = Field(max_length=MAX_CHOICES)
+    explanation: Answer | None = None  # None leaves it as it is
 
 
 class Quiz(BaseModel):
@@ -106,6 +107,7 @@ class Quiz(BaseModel):
             check_question(edit.question, edit.answer, edit.choices)
             entry = others.pop(edit.id)
             item = replace(entry.item, question=edit.question, answer=edit.answer, choices=edit.choices)
+            item = item if edit.explanation is None else replace(item, explanation=edit.explanation)
             edited.append(entry.model_copy(update={"status": edit.status, "item": item}))
         self.entries, self.revision = [*edited, *others.values()], revision + 1
 
@@ -197,10 +199,19 @@ class Store:
                 raise NoSuchQuiz("there is no such quiz")
             for path in (self._path(name), *self.folder.glob(f"{name}.upload*")):
                 path.unlink(missing_ok=True)
+            self.forget_work(name)
 
     def upload(self, quiz: Quiz) -> Path:
         """It is kept until it has been read."""
         return self.folder / f"{quiz.id}.upload{quiz.suffix}"
+
+    def journal(self, name: str) -> Path:
+        """The work on a quiz that is not ready, so that the next server does none of it again."""
+        return self._path(name).with_suffix(".partial")
+
+    def forget_work(self, name: str) -> None:
+        with suppress(OSError):  # Windows keeps a file that is open, until its drafter has done
+            self.journal(name).unlink()
 
     def _path(self, name: str) -> Path:
         if not re.fullmatch("[0-9a-f]{32}", name):

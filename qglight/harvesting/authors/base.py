@@ -18,6 +18,7 @@ class Author(ABC):
 
     language = "en"  # passages in other languages are left out, unless this is "any"
     judged = True  # whether the judge gives its items a `quality`, and drops those below `min_quality`
+    destination: str | None = None  # where it sends the text, if anywhere, for the review page to say
 
     @abstractmethod
     def write(

@@ -57,7 +57,10 @@ async function open() {
 }
 
 async function start() {
-  const quizzes = await json("GET", "");
+  const [quizzes, destination] = await Promise.all([json("GET", ""), json("GET", "/destination")]);
+  $("destination").textContent = destination
+    ? `Your document's text is sent to ${destination}, which writes the questions.`
+    : "Your document stays on the machine that serves this page.";
   const row = ({ id, name, made }) => {
     const remove = () => confirm(`Delete the quiz on ${name}?`) && attempt(() => request("DELETE", `/${id}`).then(start));
     const date = element("time", {}, new Date(1000 * made).toLocaleDateString());

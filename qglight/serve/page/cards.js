@@ -48,6 +48,7 @@ function shown(item, status, actions) {
   return [
     element("h2", {}, item.question),
     options.length ? element("ol", { type: "A" }, ...options) : element("p", { className: "answer right" }, item.answer),
+    item.explanation && element("p", { className: "explanation" }, item.explanation),
     element("div", { className: "row" }, ...buttons),
   ];
 }
@@ -62,6 +63,7 @@ function editor(item, actions) {
     field("Question", item.question, 3, true),
     field("Answer", item.answer, 1, true),
     field("Wrong options, one a line", wrong.join("\n"), 3, false),
+    ...(item.explanation ? [field("Explanation", item.explanation, 3, false)] : []),
   ];
   const form = element(
     "form",
@@ -72,11 +74,11 @@ function editor(item, actions) {
   form.onsubmit = (event) => {
     event.preventDefault();
     const tidy = (text) => text.trim().replace(/\s+/g, " ");
-    const [question, answer, lines] = fields.map(([, input]) => input.value);
+    const [question, answer, lines, explanation = ""] = fields.map(([, input]) => input.value);
     const choices = lines.split("\n").map(tidy).filter(Boolean);
     const at = item.choices.length ? item.choices.indexOf(item.answer) : Math.random() * (choices.length + 1);
     if (choices.length) choices.splice(at, 0, tidy(answer));
-    actions.save({ question: tidy(question), answer: tidy(answer), choices });
+    actions.save({ question: tidy(question), answer: tidy(answer), choices, explanation: tidy(explanation) });
   };
   form.onkeydown = (event) => {
     if (event.key === "Escape") actions.cancel();

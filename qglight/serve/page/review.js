@@ -80,7 +80,7 @@ export class Review {
   }
 
   async store(entries) {
-    const edits = entries.map(({ id, status, item: { question, answer, choices } }) => ({ id, status, question, answer, choices }));
+    const edits = entries.map(({ id, status, item: { question, answer, choices, explanation } }) => ({ id, status, question, answer, choices, explanation }));
     const { revision } = await json("PUT", `/${this.quiz.id}/entries`, { revision: this.quiz.revision, entries: edits });
     Object.assign(this.quiz, { entries, revision });
   }
