@@ -107,7 +107,8 @@ def test_a_figure_from_a_table_keeps_its_unit(pairs):
             },
         ),
         (["Name|Designed by|Open?", "Orn Dam|Ida Marsh|yes"], {"Who was Orn Dam designed by?": "Ida Marsh"}),
-        ([" |Urban|Rural", "Grade 2|$40|none"], {"What is the figure for Grade 2 under Urban?": "$40"}),
+        ([" |Urban|Rural", "Grade 2|$40|none"], {"What is the amount for Grade 2 under Urban?": "$40"}),
+        (["Planet|Moons", "Orvane|3"], {"What is the number of moons of the planet Orvane?": "3"}),
         (["Mill|Rebuilt", "Brisk|twice"], {}),
     ],
 )
@@ -115,7 +116,7 @@ def test_a_row_is_asked_about_by_its_heads(table, asked):
     head, row = table
     Path("a.md").write_text(f"|{head}|\n|{'---|' * len(head.split('|'))}\n|{row}|\n")
     [passage] = qglight.read_documents("a.md")
-    assert {item.question: item.answer for item in row_items(passage)} == asked
+    assert {item.question: item.answer for item in row_items(passage) if not item.dropped} == asked
 
 
 def test_a_row_is_about_its_last_key_and_a_cell_under_both_its_heads(pairs):

@@ -34,7 +34,7 @@ def row_items(row: Passage) -> Iterator[Item]:
 def _question(key: Cell, cell: Cell) -> str:
     if not key.heads:  # under an empty corner, it is not known whether rows or columns name the things
         figure = re.fullmatch(r"[$€£]?\d[\d.,]* ?%?", cell.text)
-        return f"What is the figure for {key.text} under {', '.join(cell.heads)}?" if figure else ""
+        return f"What is the amount for {key.text} under {', '.join(cell.heads)}?" if figure else ""
     kind, (*outer, head) = _lowered(key.heads[-1]), map(_lowered, cell.heads)
     named = kind[:1].isalpha() and kind.split()[-1] not in _UNNAMED and kind not in key.text.lower()
     subject = f"the {kind} {key.text}" if named else key.text
@@ -45,7 +45,7 @@ def _question(key: Cell, cell: Cell) -> str:
     name, case = (outer[-1], f" ({cell.heads[-1]})") if outer else (head, "")
     plural = re.search(r"[a-z]{2}[^isua\W]s$", re.split(r" (?:of|per|in|for) | ?\(", name)[0])
     if plural and re.fullmatch(r"[a-z]+", name) and re.fullmatch(r"[\d,]+", cell.text):
-        name, plural = f"figure for {name}", None
+        name, plural = f"number of {name}", None
     opening = f"{'Who' if _PEOPLE.fullmatch(name) else 'What'} {'are' if plural else 'is'}"
     whose = f"in {key.text}" if kind == "year" else f"of {subject}"
     return f"{opening} the {name}{case} {whose}?" if _NOUN.fullmatch(name) else ""
