@@ -183,6 +183,7 @@ def test_a_servers_fault_is_one_line_without_the_key(cli, command, server, monke
         ("--llm-url=http://127.0.0.1:{port}/v1?key=secret", "put the key in QGLIGHT_LLM_KEY"),
         ("--llm-url=me:secret@127.0.0.1:{port}", "must be like"),
         ("--llm-url=http://me:secret/@127.0.0.1:{port}", "must be like"),
+        ("--llm-url=http://127.0.0.999:{port}", "cannot use"),
         ("--llm-url=", "There is no default"),
         ("--llm=", "needs --llm,"),
         ("--author=years.Years", "leave out --author"),

@@ -53,13 +53,18 @@ def connect(url: str, key: str, timeout: float) -> openai.OpenAI:
         if key:
             request.headers["authorization"] = f"Bearer {key}"
 
-    http = openai.DefaultHttpxClient(
-        follow_redirects=False, trust_env=not _is_local(url), event_hooks={"request": [own_headers]}
-    )
     limit = openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS))
-    return openai.OpenAI(
-        base_url=url, api_key="unused", timeout=limit, max_retries=_RETRIES, http_client=http
-    )
+    try:
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False, trust_env=not _is_local(url), event_hooks={"request": [own_headers]}
+        )
+        return openai.OpenAI(
+            base_url=url, api_key="unused", timeout=limit, max_retries=_RETRIES, http_client=http
+        )
+    except Exception as error:  # they share no class, and their words may hold a proxy's password
+        raise InputError(
+            f"cannot use {url} ({type(error).__name__}): check it, and any *_PROXY or SSL_CERT_* variable"
+        ) from None
 
 
 def _is_local(url: str) -> bool:

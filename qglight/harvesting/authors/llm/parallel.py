@@ -11,7 +11,8 @@ from typing import TypeVar
 
 log = logging.getLogger(__name__)
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def as_done(work: Callable[[T], R], tasks: Iterable[T], width: int, stop: list[BaseException]) -> Iterator[R]:

@@ -48,7 +48,8 @@ def drafts(reply: Reply) -> list[Draft | None]:
         )["items"]
     except (ValueError, KeyError):
         listed = None
-    found = list(map(_draft, listed[: -1 if reply.is_cut else None])) if isinstance(listed, list) else [None]
+    whole = listed[: -1 if reply.is_cut else None] if isinstance(listed, list) else [None]
+    found = list(map(_draft, whole))
     if (found or reply.is_cut) and not any(found):
         raise Unusable(CUT if reply.is_cut else MALFORMED)
     return found
