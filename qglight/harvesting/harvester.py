@@ -58,8 +58,8 @@ class Harvester:
         require(
             not (model and author), "a model is for the default author: give a model or an author, not both"
         )
-        self._opening, place = (model, device, runtime), choose_device(device)
-        self.selector = selector = Selector.load().for_use(place)
+        self._opening, self.device = (model, device, runtime), choose_device(device)
+        self.selector = selector = Selector.load().for_use(self.device)
         author = find_author(author) if isinstance(author, str) else author
         if not author:
             writer = self.writer if model else open_writer(AUTHOR, device, runtime)
@@ -79,7 +79,7 @@ class Harvester:
                 options(passages) if options else PhraseOptions(inventory, encoder, self.judge),
             )
 
-        verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, place) if verify else None
+        verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, self.device) if verify else None
         settings = (
             stamps([*ASSETS.glob("*/*.safetensors"), *own]),
             type(self.judge).__qualname__,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from qglight.documents import Passage
@@ -19,18 +20,27 @@ _PASSAGES_A_STEP = 8
 
 
 class Engine:
-    """Long work has a queue of its own, so that it holds up no short request."""
+    """Long work has a queue of its own, so that it holds up no short request.
+
+    On Apple's GPU all work shares one thread, since torch ends the process if two use it at once.
+    """
 
     def __init__(self, harvester: Harvester) -> None:
         self.harvester, self.generator = harvester, QuestionGenerator(harvester.writer)
         self.short, self.long = ThreadPoolExecutor(2, "short"), ThreadPoolExecutor(1, "long")
+        if harvester.device.type == "mps":
+            self.short = self.long
         self._closed = False
 
     async def run(self, work: Callable[[], T], long: bool = False) -> T:
         return await asyncio.wrap_future((self.long if long else self.short).submit(work))
 
     def harvesting(
-        self, passages: Sequence[Passage], wanted: Wanted, step: Callable[[float], object] = float
+        self,
+        passages: Sequence[Passage],
+        wanted: Wanted,
+        step: Callable[[float], object] = float,
+        journal: Path | None = None,
     ) -> AbstractContextManager[Harvest]:
         """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is begun."""
 
@@ -41,7 +51,7 @@ class Engine:
                 step(number / len(passages))
                 yield passage
 
-        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP))
+        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP), journal)
 
     def close(self) -> None:
         self._closed = True

@@ -66,7 +66,11 @@ def review_routes(drafter: Drafter) -> APIRouter:
         with atomic(store.upload(quiz)) as draft, draft.open("wb") as stream:
             async for chunk in request.stream():
                 stream.write(chunk)
-        store.write(quiz)
+        try:
+            store.write(quiz)
+        except OSError:
+            store.upload(quiz).unlink()
+            raise
         drafter.start(quiz)
         return quiz
 
@@ -74,9 +78,14 @@ def review_routes(drafter: Drafter) -> APIRouter:
     def quizzes() -> list[Listed]:
         return [Listed.model_validate(quiz, from_attributes=True) for quiz in store.all()]
 
+    @routes.get("/destination")
+    def destination() -> str | None:
+        """The LLM that documents are sent to, if any. Only the command that starts the server sets it."""
+        return drafter.engine.harvester.author.destination
+
     @routes.get("/{name}")
     def read(name: str) -> Quiz:
-        quiz = store.read(name)
+        quiz = store.shown(name)
         if quiz.state == "working":
             quiz.progress, quiz.passages = drafter.progress.get(name, 0), []
         return quiz
