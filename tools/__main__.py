@@ -92,7 +92,9 @@ class Steps:
         """Train the judge on the labels and the teacher's scores, and calibrate it."""
         model = Judge.load(self._work / "grounded")
         judge.distil(model, self._corpus, pool.load(self._work / "scored.jsonl"))
-        model.save(ASSETS / "judge")
+        judge.polish(model, self._corpus, self._rng)
+        model.save(ASSETS / "judge")  # rounded as it will be when it is used
+        judge.calibrated(Judge.load(), self._corpus).save(ASSETS / "judge")
 
     def author_rows(self) -> None:
         """Write the rows of the author's second round."""

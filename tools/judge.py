@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from random import Random
 
 from qglight.models.judge import Asked, Judge
 from qglight.text.words import plain_words
 from qglight.training.judge.lessons import Lesson
 from qglight.training.judge.module import calibrate, tune
-from tools.corpus import Entry, Labelled, Split
+from tools.corpus import MODEL, Entry, Labelled, Split
 from tools.minilm import WORKERS, pretrained, trainer
 from tools.pool import Sample
 
-_HEAVIEST, _BANDS = 3, 5
+_HEAVIEST, _BANDS, _POLISH = 3, 5, 3000
 
 
 def grounded(squad: Sequence[Asked]) -> Judge:
@@ -23,9 +24,23 @@ def grounded(squad: Sequence[Asked]) -> Judge:
 
 def distil(judge: Judge, corpus: Sequence[Entry], scored: Sequence[Sample]) -> None:
     lessons = balanced(labelled(corpus, "train")) + [Lesson(asked, chances) for asked, _, chances in scored]
-    tune(judge, lessons, trainer(3), lr=2e-4, batch_size=256, unmatched=0.02, workers=WORKERS)
-    blind = [row for row in labelled([entry for entry in corpus if entry.real], "val") if row.blind]
-    calibrate(judge, [Lesson.of(row.asked, row.label) for row in blind])
+    tune(judge, lessons, trainer(2), lr=2e-4, batch_size=256, unmatched=0.02, workers=WORKERS)
+
+
+def polish(judge: Judge, corpus: Sequence[Entry], rng: Random) -> None:
+    """The pool is mostly the author's, which leaves the judge partial to that style. A last, short pass of the upper
+    layers over the labels alone evens that out."""
+    rows = labelled([entry for entry in corpus if entry.real], "train")
+    sides = ([row for row in rows if (row.writer == MODEL) == side] for side in (True, False))
+    lessons = balanced([row for side in sides for row in rng.sample(side, _POLISH)])
+    judge.encoder.requires_grad_(False).layers[judge.unmarked_layers :].requires_grad_()
+    tune(judge, lessons, trainer(1), lr=8e-5, batch_size=16, unmatched=0, workers=WORKERS)
+
+
+def calibrated(judge: Judge, corpus: Sequence[Entry]) -> Judge:
+    rows = labelled([entry for entry in corpus if entry.real], "val")
+    calibrate(judge, [Lesson.of(row.asked, row.label) for row in rows])
+    return judge
 
 
 def labelled(corpus: Sequence[Entry], split: Split) -> list[Labelled]:

@@ -23,7 +23,7 @@ from qglight.text.rows import Row
 from tools.corpus import Entry, sources, split_of
 
 _WORDS, _MIN_WORTH, _TEMPERATURE = range(6, 250), 0.15, 0.8
-_BATCH = {"cpu": 8, "cuda": 512}
+_BATCH = {"cpu": 8, "cuda": 256}
 
 
 class Sample(NamedTuple):

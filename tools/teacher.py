@@ -22,7 +22,7 @@ BASE = Base("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")
 
 _WORDS = ("good", "broken", "unclear", "wrong")  # for the judge's labels, in their order
 _BEFORE, _AFTER = 600, 300  # characters of the passage on each side of the answer
-_BATCH, _CHARACTERS_A_BATCH = 64, 250_000
+_BATCH, _CHARACTERS_A_BATCH = 48, 200_000
 
 
 class Teacher(LightningModule):

@@ -19,6 +19,7 @@ _PRONOUNS = {"he", "she", "him", "her", "his", "it", "its", "they", "them", "the
 _AUXILIARIES = set("is are was were do does did has have had can could will would may must should".split())
 _DATED = re.compile(r"When (?:did|was|were) .* in (?:1\d|20)\d\d\?")
 _ONLY_DATED = re.compile(r"(?:What|Who) (?:was |were )?\w+ (?:in|on) \S*\d\?")
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|that|for))\b", re.IGNORECASE)
 
 
@@ -38,6 +39,13 @@ def fault_of(question: str, answer: str) -> str | None:
     if points or unnamed:
         return "the question does not name its subject"
     return None
+
+
+def invented(question: str, source: str) -> bool:
+    """Whether it has a figure or a name that `source` has not, as when a writer recalls a text that it learnt from."""
+    names = {stem(word) for word in re.findall(r"[^\W\d]+", question)[1:] if not word.islower()} - {"i"}
+    known = set(map(stem, re.findall(r"[^\W\d]+", source)))
+    return bool(names - known or set(_FIGURE.findall(question)) - set(_FIGURE.findall(source)))
 
 
 def is_balanced(text: str) -> bool:

@@ -1,13 +1,12 @@
 """The default author: a selector chooses the answers, and a writer asks about each."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from qglight.documents import Passage
-from qglight.english.checks import fault_of
+from qglight.english.checks import fault_of, invented
 from qglight.english.spans import is_whole
 from qglight.errors import require
 from qglight.harvesting.authors.base import Author
@@ -23,7 +22,6 @@ from qglight.text.rows import Row
 from qglight.text.words import word_spans
 
 _MIN_WORTH, _QUESTIONS_AN_ANSWER, _BATCH = 0.2, 4, 64
-_FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 class LearnedAuthor(Author):
@@ -94,6 +92,6 @@ def _fault(item: Item) -> str | None:
     """What can be told without the judge, which costs far more."""
     if not item.question.endswith("?"):
         return "the question is broken"
-    if not set(_FIGURE.findall(item.question)) <= set(_FIGURE.findall(f"{item.heading} {item.context}")):
-        return "the question has a figure that the passage has not"
+    if invented(item.question, f"{item.heading} {item.context}"):
+        return "the question has a name or a figure that the passage has not"
     return fault_of(item.question, item.answer)
