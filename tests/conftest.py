@@ -13,6 +13,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import pytest  # noqa: E402
 from helpers import Finished, fit_flags, sample_examples  # noqa: E402
+from stand_ins import standing_in  # noqa: E402
 
 from qglight.cli import main  # noqa: E402
 
@@ -20,6 +21,18 @@ from qglight.cli import main  # noqa: E402
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def stand_ins():
+    with standing_in():
+        yield
+
+
+@pytest.fixture
+def real_judge():
+    with standing_in(judge=False):
+        yield
 
 
 @pytest.fixture

@@ -89,7 +89,7 @@ def test_the_author_in_the_docs_gives_a_moodle_quiz(cli, mills, monkeypatch, nam
         ("json.Absent", "no attribute"),
         ("json.JSONDecoder", "no subclass"),
         ("qglight.Author", "no `write`"),
-        ("qglight.harvesting.authors.rules.author.RuleAuthor", "missing a required argument"),
+        ("qglight.harvesting.authors.learned.LearnedAuthor", "missing a required argument"),
         ("my-file.py", "cannot load"),
     ],
 )

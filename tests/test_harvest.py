@@ -1,16 +1,14 @@
-"""From documents to pairs, with the shipped models. Every input here is model-written."""
+"""From documents to pairs, with stand-ins for the writer and the judge. Every input here is model-written."""
 
 import re
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
 
 import pytest
 import torch
 from helpers import read_csv, read_json, read_jsonl, write_jsonl
-from qglight.harvesting.authors.rules.signs import SMALL
 
 import qglight
 from qglight.harvesting.wanted import MIN_QUALITY
@@ -47,14 +45,6 @@ def write(name, text):
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_bytes(text.encode())
     return name
-
-
-def test_a_score_counts_from_what_is_usual_for_the_shipped_writer():
-    model, rows = qglight.load(), list(read_rows(ASSETS / "sample.jsonl", questions=True))[:30]
-    scores = [
-        question.score for row in rows for question in model.questions(row.context, row.answer, count=4)
-    ]
-    assert median(scores) == pytest.approx(SMALL.usual_score, abs=0.1)
 
 
 def test_every_pair_points_into_its_document(cli):

@@ -13,10 +13,12 @@ from pathlib import Path
 import httpx
 import pytest
 import uvicorn
-from helpers import CHAPTER, QGLIGHT, read_jsonl, served
+from helpers import CHAPTER, read_jsonl, served
+from stand_ins import COMMAND
 
 import qglight
 from qglight.io.reader import read_rows
+from qglight.models.judging import open_judge
 from qglight.serve.app import listen, make_app
 from qglight.serve.guard import MAX_JSON, MAX_UPLOAD, Access
 from qglight.serve.store import Store
@@ -75,7 +77,8 @@ def edit(client, quiz, **changes):
     )
 
 
-def test_the_api_gives_what_the_library_gives_however_many_ask(client, harvester):
+def test_the_api_gives_what_the_library_gives_however_many_ask(client, harvester, monkeypatch):
+    monkeypatch.setattr(harvester, "judge", open_judge())
     rows = [ROW | {"answer": answer} for answer in ("1869", "The Suez Canal", "Suez")]
     asked = [("generate", row) for row in rows] + [("judge", ROW | {"question": "When did it open?"})]
     asked.append(("harvest", {"text": TEXT}))
@@ -228,7 +231,7 @@ def test_a_quiz_is_reviewed_in_a_browser():
         page.on("pageerror", lambda error: errors.append(error))
         expect.set_options(timeout=60_000)
         cards, asked = page.locator("article"), page.locator("article h2")
-        with served(*QGLIGHT) as address:
+        with served(*COMMAND) as address:
             page.goto(address[0])
             page.get_by_role("button", name="Make the quiz").click()
             expect(page.get_by_role("status")).to_contain_text("Choose a file")
@@ -277,7 +280,7 @@ def test_a_quiz_is_reviewed_in_a_browser():
         page.keyboard.press("x")
         expect(page.get_by_role("status")).to_contain_text("does not answer")
         picture("stopped")
-        with served(*QGLIGHT, port=address[1]):
+        with served(*COMMAND, port=address[1]):
             page.reload()
             expect(asked).to_have_text(reviewed)
             page.set_viewport_size({"width": 360, "height": 720})
