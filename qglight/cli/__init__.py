@@ -25,6 +25,7 @@ COMMANDS = {
     "heads": "list the installed heads",
     "sweep": "run a W&B sweep file, without an account",
     "compare": "compare tested runs, with intervals",
+    "rate": "rate systems' questions blind: draw a sheet, then tally it",
     "export": "copy a run's model into a small folder of its own",
     "zhou": "rebuild the rows of Zhou et al. 2017 in SQuAD's own text",
 }
