@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -68,16 +69,16 @@ class LearnedAuthor(Author):
         ]
 
     def _asked(self, answers: Sequence[Item]) -> Iterator[Item]:
-        """Each answer's questions, the likeliest first."""
+        """For each answer, the writer's likeliest question that has no plain fault.
+
+        The judge gets no choice: picking its favourite of several finds its blind spots, and keeps worse pairs.
+        """
         rows = (Row("", a.context, a.answer, a.span[0], title=a.heading) for a in answers)
         examples = list(Annotator(self.writer.source).examples(rows))
-        for answer, written in zip(
-            answers, self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH), strict=True
-        ):
-            for text, score in ((question.text, question.score) for question in written):
-                scores = {**answer.scores, "writer": score}
-                item = Item(answer.passage, text, answer.answer, answer.answer_start, scores=scores)
-                yield item.drop(_fault(item))
+        beams = self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH)
+        for answer, beam in zip(answers, beams, strict=True):
+            items = [replace(answer, question=q.text).scored(writer=q.score) for q in beam]
+            yield next((item for item in items if not _fault(item)), items[0].drop(_fault(items[0])))
 
 
 def _answers_in(passage: Passage, selection: Selection) -> Iterator[Item]:
