@@ -9,7 +9,7 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) --constraint constraints.txt --editable '.[meteor,serve,transformers,dev]'
+	$(PIP) --constraint constraints.txt --editable '.[meteor,dev]'
 	touch $@
 
 demo: setup
@@ -62,7 +62,7 @@ test-slow: english browser .venv/ollama .venv/anki .venv/sweeps
 test-oldest: setup
 	$(PIP) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
-	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[meteor,serve,transformers]'
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable '.[meteor]'
 	$(BIN)/uv pip install --quiet --python .venv/oldest beautifulsoup4 httpx hypothesis pytest reportlab
 	.venv/oldest/bin/pytest --quiet
 
@@ -106,14 +106,14 @@ judge: author
 
 author: setup
 	$(TOOLS) draft_rows
-	$(call fit,draft,--config author.yaml --init qglight:t5 --trainer.max_epochs 3 --data.batch_size 48 \
+	$(call fit,draft,--config author.yaml --init qglight:t5 --trainer.max_epochs 2 --data.batch_size 48 \
 		--model.optimizer.lr 0.0012)
 	$(TOOLS) pool
 	$(TOOLS) teacher
 	$(TOOLS) ground
 	$(TOOLS) judge
 	$(TOOLS) author_rows
-	$(call fit,author,--config author.yaml --init $(WORK)/draft --trainer.max_epochs 2 --data.batch_size 96 \
+	$(call fit,author,--config author.yaml --init $(WORK)/draft --trainer.max_epochs 1 --data.batch_size 64 \
 		--model.optimizer.lr 0.001)
 	mkdir -p qglight/assets/author
 	cp $(WORK)/author/* qglight/assets/author/

@@ -1,6 +1,5 @@
 # Flan-T5 base on SQuAD 1.1, reading the paragraph, for one GPU. This recipe is unmeasured.
 #
-#   pip install transformers ctranslate2
 #   qglight fit --config squad-t5-gpu.yaml
 seed_everything: 1
 trainer:

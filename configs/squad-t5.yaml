@@ -1,6 +1,5 @@
 # Adapters on Flan-T5 base, trained on SQuAD 1.1 for one hour, which on two cores is about 10,000 rows. It needs 4.3 GB.
 #
-#   pip install transformers peft ctranslate2
 #   qglight fit --config squad-t5.yaml
 #
 # T5 saw SQuAD's training set in pre-training, so its validation scores flatter it. Judge it on SQuAD dev.

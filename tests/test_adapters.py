@@ -1,13 +1,10 @@
 """Adapters on the pretrained core, the title in its input, and its int8 runtime."""
 
 import errno
-import logging
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 
-import huggingface_hub
 import pytest
 import torch
 from helpers import example, read_json, sample_examples, write_jsonl
@@ -18,7 +15,6 @@ import qglight
 from qglight.cores.pretrained import core as pretrained
 from qglight.cores.pretrained.core import Pretrained
 from qglight.io.files import ASSETS
-from qglight.io.model_hub import Base
 from qglight.models import int8
 from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.models.int8 import Int8Model
@@ -209,42 +205,9 @@ def test_the_signature_names_the_runtime_and_the_two_compare(cli, tiny_bart):
     assert "runtime" not in cli("compare", "int8", "torch").out
 
 
-def test_without_ctranslate2_it_runs_in_torch_unless_int8_was_asked_for(adapted, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    assert isinstance(open_writer("model", "cpu"), SavedModel)
-    with pytest.raises(qglight.InputError, match=r"pip install .*ctranslate2"):
-        qglight.load("model", runtime="int8")
+def test_an_unknown_runtime_is_refused():
     with pytest.raises(qglight.InputError, match="int8 or torch"):
         qglight.load(runtime="onnx")
-
-
-def test_a_base_is_downloaded_once_with_its_size_and_pinned(monkeypatch, caplog):
-    commit, calls = Path("hub", "c" * 40), []
-
-    def snapshot(name, revision, local_files_only=False, dry_run=False, **patterns):
-        calls.append(local_files_only)
-        if dry_run:
-            return [type("File", (), {"file_size": 990_000_000, "will_download": True})]
-        commit.mkdir(parents=True, exist_ok=True)  # as after a download that was cut short
-        if not local_files_only:
-            (commit / "model.safetensors").touch()
-        return str(commit)
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot)
-    monkeypatch.setattr(logging.getLogger("qglight"), "propagate", True)
-    with caplog.at_level(logging.INFO, "qglight"):
-        assert Base("some/model").fetch() == (("some/model", commit.name), commit)
-    assert "Downloading some/model (990 MB)" in caplog.text
-    calls.clear()
-    assert Base("some/model", commit.name).fetch()[1] == commit and calls == [True]
-
-
-def test_without_the_network_the_bundled_adapter_says_what_it_needs(cli, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(Path("hub").absolute()))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    err = cli("generate", "--model=qglight:t5", "--context=It is May.", "--answer=May", status=2).err
-    revision = read_json(ASSETS / "t5/model.json")["core"]["base"]["revision"]
-    assert f"hf download google/flan-t5-base --revision {revision}" in err and len(revision) == 40
 
 
 def test_the_bundled_weights_stay_small():

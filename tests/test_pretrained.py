@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import sys
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -199,9 +198,3 @@ def test_mbart_needs_its_start_token_and_then_works(tiny_bart):
     core = Pretrained("base").build(()).eval()
     batch = core.batch(sample_examples(2))
     assert core(batch).attention.isfinite().all() and all(core.write(batch, Decoding(2, max_length=3)))
-
-
-def test_without_transformers_it_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(qglight.InputError, match="pip install transformers"):
-        Pretrained().build(())

@@ -24,7 +24,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--answer-start", type=int, metavar="N", help="its first character, if it occurs twice"
     )
-    parser.add_argument("--title", metavar="TEXT", help="what the text is about, for qglight:t5")
+    parser.add_argument(
+        "--title", metavar="TEXT", help="what the text is about, for qglight:author and qglight:t5"
+    )
     parser.add_argument("--input", metavar="FILE", help="rows with context and answer: a file or a hub set")
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help=".jsonl or .csv (default: standard output)"

@@ -34,11 +34,12 @@ def add_rerank_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_writer_options(parser: argparse.ArgumentParser) -> None:
+def add_writer_options(parser: argparse.ArgumentParser, default: str = "qglight:squad") -> None:
     parser.add_argument(
         "--model",
         metavar="DIR",
-        help="a model or run folder, or qglight:t5 (default: the shipped English model)",
+        help="a model or run folder; qglight:author or qglight:t5, which download 1 GB once; "
+        f"or qglight:squad, which is fast and downloads nothing (default: {default})",
     )
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     add_runtime_option(parser)
@@ -48,7 +49,7 @@ def add_harvester_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--author", metavar="NAME", help="an installed author, or a class as in my_module.MyAuthor"
     )
-    add_writer_options(parser)
+    add_writer_options(parser, "qglight:author")
     add_judge_option(parser)
     llm = parser.add_argument_group("an LLM as author (its key, if any, goes in QGLIGHT_LLM_KEY)")
     llm.add_argument("--llm", metavar="NAME", help="the model's name on its server")
@@ -122,7 +123,7 @@ def column_names(text: str) -> dict[str, Any]:
 
 
 def add_verify_options(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--verify", action="store_true", help=f"{purpose} (needs transformers)")
+    parser.add_argument("--verify", action="store_true", help=purpose)
     parser.add_argument(
         "--verifier",
         metavar="MODEL",

@@ -2,12 +2,10 @@
 
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from qglight.cli import Parser
 from qglight.cli.options import add_harvester_options, open_harvester
-from qglight.errors import require
 from qglight.io.places import quiz_folder
 
 
@@ -31,9 +29,6 @@ def main(arguments: list[str]) -> None:
     )
     add_harvester_options(parser)
     given = parser.parse_args(arguments)
-    require(
-        find_spec("fastapi") and find_spec("uvicorn"), "it needs other packages: pip install fastapi uvicorn"
-    )
 
     from qglight.serve.guard import Access
 

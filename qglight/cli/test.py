@@ -21,7 +21,9 @@ def main(arguments: list[str]) -> None:
     which.add_argument(
         "--run", type=Path, metavar="DIR", help="a run folder (default: the latest under runs/)"
     )
-    which.add_argument("--model", metavar="DIR", help="a model folder, qglight:squad or qglight:t5")
+    which.add_argument(
+        "--model", metavar="DIR", help="a model folder, qglight:squad, qglight:author or qglight:t5"
+    )
     parser.add_argument(
         "--data.test", dest="rows", metavar="FILE", help="a file or hub set (default: the run's)"
     )

@@ -1,12 +1,13 @@
 """A harvest into a file, which can be interrupted and which never replaces a document unasked."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from qglight.documents import find_files, read_files
-from qglight.errors import require
+from qglight.documents import Problem, find_files, is_document, read_files
+from qglight.errors import InputError, require
 from qglight.export import beir
 from qglight.export.formats import PAIRS, format_of, save_quiz
 from qglight.harvesting.harvester import Harvester
@@ -26,8 +27,18 @@ def harvest_to_file(
     """Return how many documents could not be read. Until `output` is written, the work stays in a file beside it."""
     format = format_of(output, format, wanted.quiz)
     files = _documents(paths, [output / name for name in beir.FILES] if format == "beir" else [output], force)
+    if not any(map(is_document, files)):
+        raise InputError(
+            "\n".join(p.message for p in read_files(files) if isinstance(p, Problem)) or "nothing to read"
+        )
     corpus = beir.Corpus(files) if format == "beir" else None
-    harvester, partial = load(), output.absolute().with_name(f".{output.absolute().name}.partial")
+    partial = output.absolute().with_name(f".{output.absolute().name}.partial")
+    folder = next(filter(Path.exists, partial.parents))
+    require(
+        folder.is_dir() and os.access(folder, os.W_OK),
+        f"cannot write {output}: {folder} is not a folder that can be written to",
+    )
+    harvester = load()  # only now, since it may download a model
     partial.parent.mkdir(parents=True, exist_ok=True)
     with harvester.run(read_files(files, harvester.author.language), wanted, partial) as found:
         items = list(found.items) if wanted.quiz else []

@@ -60,13 +60,13 @@ class Harvester:
         )
         self._opening, self.device = (model, device, runtime), choose_device(device)
         self.selector = selector = Selector.load().for_use(self.device)
+        self.judge = open_judge(judge, device) if judge is None or isinstance(judge, str | Path) else judge
         author = find_author(author) if isinstance(author, str) else author
         if not author:
             writer = self.writer if model else open_writer(AUTHOR, device, runtime)
             author = LearnedAuthor(selector, writer, describe_model(model or AUTHOR)[0])
         self.author = author
         require(isinstance(self.author, Author), "author must be an instance of qglight.Author, or a name")
-        self.judge = open_judge(judge, device) if judge is None or isinstance(judge, str | Path) else judge
         own = Path(judge).expanduser().iterdir() if isinstance(judge, str | Path) else ()
 
         @lru_cache(maxsize=2)  # the review page asks more of the quiz that it has just made
@@ -150,6 +150,7 @@ def harvest(
     runtime: Runtime | None = None,
 ) -> Iterator[Pair]:
     """Question-answer pairs from documents. It is one call of a `Harvester`, which has the arguments."""
+    find_files(paths)  # a wrong path is refused before a model is downloaded
     harvester = Harvester(model, author=author, judge=judge, verify=verify, device=device, runtime=runtime)
     return harvester.harvest(
         *paths, texts=texts, count=count, per_passage=per_passage, min_quality=min_quality
@@ -181,6 +182,7 @@ def quiz(
     """
     require(not ((author or judge) and harvester), "give the author and the judge to the harvester")
     wanted = Wanted(count, None, min_quality, quiz=True, choices=choices, blanks=blanks, seed=seed)
+    find_files(paths)
     harvester = harvester or Harvester(author=author, judge=judge)
     with harvester.run(harvester.read(paths, texts), wanted) as found:
         items = list(found.items)

@@ -1,23 +1,25 @@
-"""Fetching pretrained models, and loading them with `transformers`, which is an extra."""
+"""Fetching pretrained models, and loading them with `transformers`."""
 
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from textwrap import shorten
 from threading import RLock
 from typing import Any, NamedTuple
 
 from qglight.errors import InputError, require
+from qglight.progress import Bar, NoBar
 
 log = logging.getLogger(__name__)
 
-INSTALL = "pip install transformers peft ctranslate2"
-
 _FILES = ["*.json", "*.txt", "*.model", "*.spm", "model*.safetensors"]
 _MAKING = RLock()
+
+
+class NotDownloaded(InputError):
+    """A base is not in the cache, and the hub did not give it."""
 
 
 class Base(NamedTuple):
@@ -41,14 +43,21 @@ class Base(NamedTuple):
         return None
 
     def _download(self) -> Path:
+        """The largest file comes last, so that weights in the cache show that the rest is there too."""
+        from huggingface_hub import hf_hub_download
+
         try:
-            size = sum(file.file_size for file in self._snapshot(dry_run=True) if file.will_download)
+            files = sorted(self._snapshot(dry_run=True, tqdm_class=NoBar), key=lambda file: file.file_size)
+            require(files, "it has no files that a model is made of")
+            size = sum(file.file_size for file in files if file.will_download)
             log.info(f"Downloading {self.name} ({size / 1e6:,.0f} MB). After that it needs no network.")
-            return Path(self._snapshot())
+            for file in files:
+                path = hf_hub_download(self.name, file.filename, revision=self.revision, tqdm_class=Bar)
+            return Path(path).parent
         except Exception as error:  # the hub's client passes on those of whichever HTTP library it uses
             revision = f" --revision {self.revision}" if self.revision else ""
             cause = shorten(_cause(error.__cause__ or error), 160)
-            raise InputError(
+            raise NotDownloaded(
                 f"it needs {self.name} from the Hugging Face hub, once, and that failed: {cause}\n"
                 f"Connect and try again, or bring the cache of a machine that ran: hf download {self.name}{revision}"
             ) from error
@@ -60,18 +69,12 @@ class Base(NamedTuple):
         return snapshot_download(self.name, revision=self.revision, **options)
 
 
-def require_package(package: str, user: str | Path) -> Any:
-    try:
-        return import_module(package)
-    except ImportError as error:
-        raise InputError(f"{user} needs {package}: {INSTALL}") from error
-
-
 @contextmanager
-def using_transformers(name: str | Path) -> Iterator[Any]:
+def using_transformers() -> Iterator[Any]:
     """The library, for one thread at a time: while it makes a model, it patches its own classes and torch."""
     with _MAKING:
-        transformers = require_package("transformers", name)
+        import transformers
+
         transformers.logging.disable_progress_bar()
         logger = logging.getLogger("transformers.modeling_utils")
         logger.addFilter(_is_news)
@@ -85,7 +88,7 @@ def from_pretrained(kind: str, name: str | Path, **options: Any) -> Any:
     """`transformers.<kind>.from_pretrained`, which here never runs code that comes with a model."""
     # Or a model with .bin weights alone has a bot open a pull request on its repository.
     os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
-    with using_transformers(name) as transformers:
+    with using_transformers() as transformers:
         try:
             return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
         except (OSError, ValueError, ImportError) as error:

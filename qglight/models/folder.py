@@ -119,7 +119,7 @@ def describe_model(name: str | Path) -> tuple[Path, dict[str, Any]]:
 
 def _locate(name: str | Path) -> Path:
     folder = BUNDLED.get(str(name)) or Path(name).expanduser()
-    choices = f". qglight's own are {' and '.join(BUNDLED)}" * str(name).startswith("qglight:")
+    choices = f". qglight's own are {', '.join(BUNDLED)}" * str(name).startswith("qglight:")
     require(folder.exists(), f"no such model folder: {folder}{choices}")
     if (folder / "run.json").is_file():
         require(

@@ -113,7 +113,7 @@ def load(
     device: str | None = None,
     runtime: Runtime | None = None,
 ) -> QuestionGenerator:
-    """Open a model folder, a run folder or "qglight:t5"; by default, the English model that ships with qglight.
+    """Open a model folder, a run folder, "qglight:author" or "qglight:t5"; by default, "qglight:squad".
 
     `beam`, `length_penalty` and `bf16` default to the model's own, and `device` to a GPU if there is one.
     With `rerank`, the judge chooses among the beam; `judge`, the folder of one's own, implies it.

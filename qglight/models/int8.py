@@ -16,7 +16,7 @@ from qglight.cores.pretrained.codec import PieceCodec
 from qglight.cores.pretrained.core import Pretrained
 from qglight.errors import InputError
 from qglight.io.files import atomic, read_json, remove_drafts, write_json
-from qglight.io.model_hub import from_pretrained, require_package, using_transformers
+from qglight.io.model_hub import from_pretrained, using_transformers
 from qglight.io.places import cache_folder
 from qglight.models.folder import load_model
 from qglight.search import Decoding
@@ -77,7 +77,9 @@ class Int8Model:
 
 
 def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
-    ctranslate2, store = require_package("ctranslate2", "int8"), cache_folder() / "int8"
+    import ctranslate2
+
+    store = cache_folder() / "int8"
     with ExitStack() as held:
         with suppress(OSError):  # from a read-only cache, nothing is removed while it is read
             store.mkdir(parents=True, exist_ok=True)
@@ -117,7 +119,7 @@ def _convert(folder: Path, converted: Path, version: str) -> None:
     core.merge()
     try:
         remove_drafts(converted.parent)
-        with atomic(converted) as draft, using_transformers(folder):
+        with atomic(converted) as draft, using_transformers():
             _converter(core).convert(str(draft), quantization="int8")
             core.codec.tokenizer.save_pretrained(draft / "tokenizer")
             write_json(draft / _CODEC, {"prefix": core.prefix, "max_pieces": core.codec.max_pieces})

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -10,8 +9,9 @@ import torch
 
 from qglight.cores.recurrent.core import Recurrent
 from qglight.cores.recurrent.quantised import quantise
-from qglight.errors import require
+from qglight.errors import InputError, require
 from qglight.hardware import choose_device
+from qglight.io.model_hub import NotDownloaded
 from qglight.models.folder import SHIPPED, SavedModel, describe_model, load_model
 from qglight.models.int8 import Int8Model, Unconvertible, open_int8
 from qglight.search import Decoding
@@ -25,8 +25,15 @@ Runtime = Literal["int8", "torch"]
 def open_writer(
     name: str | Path | None, device: str | None = None, runtime: Runtime | None = None, **changes: Any
 ) -> SavedModel | Int8Model:
-    int8 = open_int8_if_suited(name, choose_device(device), runtime, **changes)
-    return int8 or open_model(name, device, **changes)
+    try:
+        int8 = open_int8_if_suited(name, choose_device(device), runtime, **changes)
+        return int8 or open_model(name, device, **changes)
+    except InputError as error:
+        if not isinstance(cause := error.__cause__, NotDownloaded):
+            raise
+        raise InputError(
+            f"cannot open {name}: {cause} (or pass --model {SHIPPED}, which needs no download)"
+        ) from error
 
 
 def open_int8_if_suited(
@@ -49,9 +56,6 @@ def open_int8_if_suited(
 
 def _converted(folder: Path, source: Window, decoding: Decoding, asked: bool) -> Int8Model | None:
     """A pretrained model in CTranslate2. If that cannot be had it is an error only when it was `asked` for."""
-    if not (asked or find_spec("ctranslate2")):
-        log.info("Running in torch. For int8, which is several times as fast: pip install ctranslate2")
-        return None
     try:
         return open_int8(folder, source, decoding)
     except Unconvertible as error:

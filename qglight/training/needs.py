@@ -1,7 +1,6 @@
 """What a fit needs from outside: fetching it, or saying at once all that is missing."""
 
 import importlib
-import importlib.util
 import logging
 import re
 import subprocess
@@ -16,10 +15,8 @@ import spacy
 from filelock import FileLock
 
 from qglight.cores.base import Blueprint, Core
-from qglight.cores.pretrained.core import Pretrained
 from qglight.cores.recurrent.core import Recurrent
 from qglight.errors import InputError, require
-from qglight.io.model_hub import INSTALL
 from qglight.io.places import cache_folder
 from qglight.io.reader import SAMPLE, hub_set
 from qglight.text.example import Example
@@ -38,10 +35,6 @@ def gather(plan: SplitPlan, pipeline: str, blueprint: Blueprint | None) -> None:
         named.append(vectors)
         path = Path(vectors).expanduser()
         missing += [f"no such file of word vectors: {path}"] if path.suffix and not path.exists() else []
-    if isinstance(blueprint, Pretrained):
-        packages = ["transformers", "peft"] if blueprint.rank else ["transformers"]
-        lacking = " and ".join(name for name in packages if not importlib.util.find_spec(name))
-        missing += [f"{blueprint.base.name} needs {lacking}: {INSTALL}"] if lacking else []
 
     absent = [name for name in dict.fromkeys(named) if _PIPELINE.fullmatch(name) and not _is_here(name)]
     if absent and not missing and _spacy_answers():

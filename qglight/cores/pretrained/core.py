@@ -17,7 +17,7 @@ from qglight.cores.pretrained.adapter import Adapter, store_without_frozen
 from qglight.cores.pretrained.codec import MARKER, NO_TARGET, PieceCodec, PieceTensors, SourceTensors
 from qglight.cores.pretrained.opening import Opened, is_tied, open_base, open_saved
 from qglight.errors import require
-from qglight.io.model_hub import Base, require_package
+from qglight.io.model_hub import Base
 from qglight.search import Decoding, Stepper, beam_search
 from qglight.settings import from_json
 from qglight.text.example import Example
@@ -28,7 +28,7 @@ _PIECES_IN_MEMORY = 850
 
 
 class Pretrained(Core):
-    """A Hugging Face sequence-to-sequence model. It needs `transformers`, and for adapters `peft`.
+    """A Hugging Face sequence-to-sequence model.
 
     Args:
         name: A hub id or a folder.
@@ -55,8 +55,6 @@ class Pretrained(Core):
     def learn(self, examples: Iterable[Example]) -> Opened:
         if not self.rank:
             return open_base(*self.base)
-        for package in ("transformers", "peft"):  # before the download
-            require_package(package, "an adapter")
         self.base, folder = self.base.fetch()
         return open_base(folder)
 

@@ -48,7 +48,7 @@ def open_saved(folder: Path) -> Opened:
     if any(folder.glob("model.safetensors*")):
         return Opened(tokenizer, _with_weights(folder))
     config = from_pretrained("AutoConfig", folder)
-    with using_transformers(folder) as transformers:
+    with using_transformers() as transformers:
         model = transformers.AutoModelForSeq2SeqLM.from_config(config, trust_remote_code=False, **_OPTIONS)
     if read_json(folder / "config.json").get("tie_word_embeddings") is False:
         output = model.get_output_embeddings()
@@ -97,7 +97,7 @@ def _add_marker(tokenizer: Any, model: Any) -> None:
 def _grow(model: Any, tokens: int) -> None:
     """Resizing ties a T5's output layer to its embeddings, so a layer of its own is put back, with mean rows."""
     own = None if is_tied(model) else model.get_output_embeddings().weight.detach().clone()
-    with using_transformers(model.name_or_path):
+    with using_transformers():
         model.resize_token_embeddings(tokens, mean_resizing=False)
     if own is not None:
         added = own.mean(dim=0).expand(tokens - len(own), -1)
