@@ -22,7 +22,7 @@ def test_the_recipe_gives_each_files_pairs():
     for number, record in enumerate(read_jsonl(ASSETS / "sample.jsonl")[:4]):
         Path(f"notes/{number}.txt").write_text(record["context"])
     Path("notes/empty.txt").touch()
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/generating.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/harvesting.md").read_text(), re.DOTALL)
     Path("recipe.py").write_text(START + next(block for block in blocks if "import ray" in block))
     # Without this file in the home folder, Ray asks the clouds' metadata services which of them it runs in.
     Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
