@@ -102,6 +102,18 @@ def test_a_class_that_has_moved_does_not_part_two_seeds(systems, ours):
     assert len(systems("inference", "models")) == 1
 
 
+def test_the_table_says_whose_seeds_an_interval_covers(cli, ours):
+    copy_run("second", seed_everything=2)
+    others = [copy_run(f"other-seed{seed}", seed_everything=seed, model={"core": None}) for seed in (1, 2)]
+    one, some, both = (
+        cli("compare", *runs)
+        for runs in (["ours", others[0]], ["ours", *others], ["ours", "second", *others])
+    )
+    assert "rows, not seeds" in one.out and "training seed for ours, other:" in one.err
+    assert "seeds of other only" in some.out and "training seed for ours:" in some.err
+    assert "rows and seeds" in both.out and "training seed" not in both.err
+
+
 def test_one_seed_is_never_two_runs(cli, systems, ours):
     copy_run("copy", wandb="offline")
     copy_run("second", seed_everything=2)
@@ -222,7 +234,10 @@ def test_columns_can_be_chosen(cli, systems, ours):
     headers = [
         [cell.strip() for cell in table.splitlines()[0].split("|")[2:-1]] for table in out.split("\n\n")
     ]
-    assert headers == [["Runs", "ROUGE-L", "BLEU-1", "Answer in the question"], ["Δ ROUGE-L", "Δ BLEU-1"]]
+    assert headers == [
+        ["Runs", "ROUGE-L", "BLEU-1", "Answer in the question"],
+        ["Δ ROUGE-L", "Δ BLEU-1", "Covers"],
+    ]
     found = systems("ours", perfect, "--columns=bleu2")["perfect"]["against_baseline"]
     assert list(found) == ["bleu2"]
     assert found["bleu2"]["difference"] == pytest.approx(100 - read_json("ours/metrics.json")["bleu2"])

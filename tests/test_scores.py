@@ -14,7 +14,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from qglight.metrics.diagnostics import Item, diagnose
 from qglight.metrics.scoring import score, tokenize
-from qglight.metrics.significance import paired_bootstrap, paragraph_sums
+from qglight.metrics.significance import paired_bootstrap, paragraph_sums, seed_luck
 
 
 def sentences(count, seed):
@@ -141,6 +141,22 @@ def test_the_bootstrap_tells_a_real_gain_from_luck():
     assert chance["low"] < 0 < chance["high"] and 0 < real["low"] < real["difference"] < real["high"]
     gain = score(better, references, meteor=False)["bleu4"] - score(base, references, meteor=False)["bleu4"]
     assert real["difference"] == pytest.approx(gain)
+
+
+def test_a_gain_that_one_lucky_seed_makes_is_within_the_interval():
+    references, base = sentences(100, 0), sentences(100, 1)
+    plain, lucky = (paragraph_sums(rows(system, references), "single") for system in (base, references))
+    steady, unsteady = (
+        paired_bootstrap(runs, [plain] * 3, 100)["rouge_l"] for runs in ([lucky] * 3, [plain, plain, lucky])
+    )
+    assert steady == pytest.approx(paired_bootstrap([lucky], [plain], 100)["rouge_l"])
+    assert steady["low"] > 0 > unsteady["low"] and unsteady["difference"] > 0
+
+
+@pytest.mark.parametrize(("theirs", "quantile", "error"), [([5], 4.303, 1 / 3), ([4, 5, 6], 2.776, 2 / 3)])
+def test_the_seeds_luck_is_that_of_a_t_table(theirs, quantile, error):
+    luck = seed_luck(np.array([[1], [2], [3]]), np.array(theirs)[:, None], 100_000, np.random.default_rng(0))
+    assert np.percentile(luck, 97.5) == pytest.approx(quantile * error**0.5, rel=0.03)
 
 
 def test_repeating_rows_within_their_paragraphs_does_not_narrow_the_interval():

@@ -1,4 +1,4 @@
-"""A paired bootstrap over paragraphs, since questions on one paragraph are not independent."""
+"""Intervals that cover the luck of the test paragraphs and of the training seeds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +10,8 @@ from qglight.metrics.overlap import bleu_counts, bleu_from, rouge_l
 from qglight.metrics.scoring import Protocol, items_of
 
 TESTED = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "question_word_accuracy")
+
+_SEED_DRAWS = 20  # for each resample of the paragraphs: they cost nothing, and t has long tails
 
 
 def paragraph_sums(rows: Sequence[Mapping[str, Any]], protocol: Protocol) -> np.ndarray:
@@ -39,22 +41,38 @@ def paired_bootstrap(
 ) -> dict[str, dict[str, float]]:
     """For each score in `TESTED`: the difference of the two means over seeds, and its 95% interval.
 
-    Every run is scored on the same resampled paragraphs. The seeds stay fixed, so the interval shows the
-    luck of the test set alone. One paragraph cannot show that, and gives the difference only.
+    Every run is scored on the same resamples of whole paragraphs, whose questions are not independent. One
+    paragraph gives the difference only. A side with one run adds nothing for its seed.
     """
-    paragraphs = len(baseline[0])
-    draws = np.random.default_rng(0).multinomial(paragraphs, np.full(paragraphs, 1 / paragraphs), resamples)
+    paragraphs, rng = len(baseline[0]), np.random.default_rng(0)
+    draws = rng.multinomial(paragraphs, np.full(paragraphs, 1 / paragraphs), resamples)
     weights = np.vstack([np.ones(paragraphs), draws])
-
-    def mean_scores(runs: Sequence[np.ndarray]) -> np.ndarray:
-        return np.mean([[_scores(totals) for totals in weights @ sums] for sums in runs], axis=0)
-
-    differences = mean_scores(system) - mean_scores(baseline)
-    columns = zip(TESTED, differences[0], *np.percentile(differences[1:], [2.5, 97.5], axis=0), strict=True)
+    ours, theirs = (  # [runs, 1 + resamples, scores]
+        np.array([[_scores(totals) for totals in weights @ sums] for sums in runs])
+        for runs in (system, baseline)
+    )
+    differences = ours.mean(axis=0) - theirs.mean(axis=0)
+    drawn = np.repeat(differences[1:], _SEED_DRAWS, axis=0)
+    drawn += seed_luck(ours[:, 0], theirs[:, 0], len(drawn), rng)
+    columns = zip(TESTED, differences[0], *np.percentile(drawn, [2.5, 97.5], axis=0), strict=True)
     return {
         name: {"difference": float(d)} | ({"low": float(low), "high": float(high)} if paragraphs > 1 else {})
         for name, d, low, high in columns
     }
+
+
+def seed_luck(ours: np.ndarray, theirs: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """[draws, scores]: how far other seeds might move the difference of the means of two [runs, scores].
+
+    It is drawn from Welch's t. Drawing the runs themselves again would understate it, since there are few.
+    """
+    sides = [
+        (side.var(axis=0, ddof=1) / len(side), len(side) - 1) for side in (ours, theirs) if len(side) > 1
+    ]
+    variance = sum((part for part, _ in sides), np.zeros(ours.shape[1]))
+    doubt = sum((part**2 / freedom for part, freedom in sides), np.zeros_like(variance))
+    freedom = np.divide(variance**2, doubt, out=np.ones_like(variance), where=doubt > 0)
+    return np.sqrt(variance) * rng.standard_t(freedom, (draws, len(variance)))
 
 
 def _scores(totals: np.ndarray) -> tuple[float, ...]:

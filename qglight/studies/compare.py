@@ -47,6 +47,11 @@ def compare(
     sums = {name: list(map(_sums, group)) for name, group in systems.items()}
     if len(systems) > 1:
         _warn_of_weak_intervals(entries[0], len(sums[base][0]))
+        if single := [name for name, group in systems.items() if len(group) == 1]:
+            log.warning(
+                f"The intervals leave out the luck of the training seed for {', '.join(single)}: "
+                "give two or more seeds of each."
+            )
 
     keys, compared = list(columns or _LABELS), {}
     for name, group in systems.items():
@@ -58,6 +63,7 @@ def compare(
             "runs": dict(zip(runs, scores, strict=True)),
             "scores": {key: None if None in values else spread(values) for key, values in by_key.items()},
             "against_baseline": found and {key: found[key] for key in keys if key in found},
+            "seeds_covered": found and [side for side in (name, base) if len(systems[side]) > 1],
         }
     return {"signature": entries[0].scoring, "baseline": base, "systems": compared}
 
@@ -76,14 +82,14 @@ def format_comparison(
         for name, s in systems.items()
     ]
     intervals = [
-        [name, *(_interval(found[key]) for key in tested)]
+        [name, *(_interval(found[key]) for key in tested), _covered(system["seeds_covered"])]
         for name, system in systems.items()
         if (found := system["against_baseline"])
     ]
     tables = [table(["System", "Runs", *(_LABELS[key] for key in columns)], scores)]
     if intervals:
         header = [f"Against {comparison['baseline']}, 95% interval", *(f"Δ {_LABELS[key]}" for key in tested)]
-        tables.append(table(header, intervals))
+        tables.append(table([*header, "Covers"], intervals))
     return "\n\n".join(tables)
 
 
@@ -116,6 +122,10 @@ def _warn_of_weak_intervals(entry: Entry, paragraphs: int) -> None:
         log.warning("The references have no `context`, so the intervals take every row to be independent.")
     if paragraphs < _FEW_PARAGRAPHS:
         log.warning(f"Too few test paragraphs for intervals to be trusted: {paragraphs}.")
+
+
+def _covered(seeded: Sequence[str]) -> str:
+    return ("rows, not seeds", f"rows, and seeds of {''.join(seeded)} only", "rows and seeds")[len(seeded)]
 
 
 def _interval(found: dict[str, float]) -> str:
