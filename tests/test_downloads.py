@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 from helpers import read_json
+from stand_ins import standing_in
 
 import qglight
 from qglight.io.files import ASSETS
@@ -18,11 +19,12 @@ BASE = Base(**read_json(ASSETS / "author/model.json")["core"]["base"])
 
 @pytest.fixture
 def snapshot(monkeypatch):
-    """Where the base would be, in an empty cache."""
+    """Where the base would be, in an empty cache. The author is the real one."""
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(Path("hub").absolute()))
     monkeypatch.setenv("QGLIGHT_CACHE", "cache")
     Path("a.txt").write_text("The Suez Canal opened in 1869.")
-    return Path("hub/models--google--flan-t5-base/snapshots", BASE.revision).absolute()
+    with standing_in(author=False, judge=False):
+        yield Path("hub/models--google--flan-t5-base/snapshots", BASE.revision).absolute()
 
 
 def test_a_base_is_downloaded_weights_last_with_its_size_and_a_bar(snapshot, monkeypatch, caplog, capsys):
@@ -40,6 +42,7 @@ def test_a_base_is_downloaded_weights_last_with_its_size_and_a_bar(snapshot, mon
             bar.update(sizes[file])
         return str(snapshot / file)
 
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda name, **options: None)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", listing)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr(logging.getLogger("qglight"), "propagate", True)
@@ -61,15 +64,24 @@ def test_a_cached_base_opens_no_connection(snapshot, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "command",
-    ["harvest a.txt --output=a.jsonl", "generate --model=qglight:t5 --context=May. --answer=May"],
+    ("command", "told"),
+    [
+        ("harvest a.txt --output=a.jsonl", False),
+        ("generate --model=qglight:t5 --context=May. --answer=May", True),
+    ],
 )
-def test_offline_it_says_in_two_lines_what_to_do(cli, snapshot, monkeypatch, command):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+def test_offline_it_says_at_once_in_two_lines_what_to_do(cli, snapshot, monkeypatch, command, told):
+    def look_up(*args, **options):
+        tries.append(args)
+        raise socket.gaierror(-3, "Temporary failure in name resolution")
+
+    tries = []
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", told)
     cause, remedy = cli(*command.split(), status=2).err.splitlines()
     assert "cannot open qglight:" in cause and "--model qglight:squad" in remedy
     assert f"hf download google/flan-t5-base --revision {BASE.revision}" in remedy
-    assert len(BASE.revision) == 40
+    assert len(BASE.revision) == 40 and len(tries) <= (0 if told else 2)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from qglight.progress import Bar, NoBar
 log = logging.getLogger(__name__)
 
 _FILES = ["*.json", "*.txt", "*.model", "*.spm", "model*.safetensors"]
+_WAIT = 30  # seconds
 _MAKING = RLock()
 
 
@@ -44,9 +45,11 @@ class Base(NamedTuple):
 
     def _download(self) -> Path:
         """The largest file comes last, so that weights in the cache show that the rest is there too."""
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import hf_hub_download, model_info
 
         try:
+            # With no network this fails at once, where the other calls would try six times, and log each.
+            model_info(self.name, revision=self.revision, timeout=_WAIT)
             files = sorted(self._snapshot(dry_run=True, tqdm_class=NoBar), key=lambda file: file.file_size)
             require(files, "it has no files that a model is made of")
             size = sum(file.file_size for file in files if file.will_download)
