@@ -63,7 +63,7 @@ class EchoWriter:
 
 
 class WordJudge:
-    """From 0.8 to 1 if the question has two content words or more, and all are in the answer's sentence, or else 0.1."""
+    """From 0.8 to 1 if the question has two content words or more, all in the answer's sentence, or else 0.1."""
 
     def verdicts(self, asked):
         return [Verdict(self._quality(one), "vague") for one in asked]

@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import asdict, replace
-from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -106,7 +105,7 @@ def test_after_an_interruption_only_new_or_changed_passages_are_asked_about(cli,
     Path("a.txt").write_text("\n\n" + "\n\n".join(MILLS + MILLS[:1]).replace(changed, f"{changed} It shut."))
     err = cli(*mills).err
     assert (
-        "2 done before an interruption" in err and "2 requests" in err and "1 dropped: the same fact" in err
+        "2 done before an interruption" in err and "requests: 2" in err and "1 dropped: the same fact" in err
     )
     assert list(Counting.asked.values()) == [1] * 5
     assert [(row["line"], row["answer"]) for row in read_jsonl("p.jsonl")] == [
@@ -120,7 +119,7 @@ def test_work_under_other_settings_is_not_used(cli, mills, monkeypatch):
         patch.setattr(Counting, "patience", 3)
         cli(*mills, status=130)
     monkeypatch.setattr(Counting, "settings", lambda self: "for children")
-    assert "4 requests" in cli(*mills).err
+    assert "requests: 4" in cli(*mills).err
 
 
 def test_a_damaged_or_busy_journal_has_its_cause_and_remedy(cli, mills):
@@ -163,16 +162,6 @@ def test_an_authors_own_options_and_explanation_reach_the_key():
     assert etree.parse("quiz.xml").findtext(".//generalfeedback/text") == f"Mills open early. “{MILLS[0]}”"
     with pytest.raises(qglight.InputError, match="with the answer among them"):
         qglight.save_quiz([replace(item, answer="Other")], "quiz.xml")
-
-
-def test_joined_passages_are_the_passages():
-    class Joining(Counting):
-        def join(self, passages):
-            for _, (first, *rest) in groupby(passages, lambda passage: passage.headings):
-                yield replace(first, text=" ".join(passage.text for passage in (first, *rest)))
-
-    pairs = list(qglight.harvest(texts="\n\n".join(MILLS), author=Joining()))
-    assert [pair.context for pair in pairs] == [" ".join(MILLS)] * 4
 
 
 def test_another_language_is_passed_over_by_the_english_stages():

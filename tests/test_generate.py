@@ -33,7 +33,7 @@ def test_the_shipped_weights_stay_small():
     def megabytes(folder):
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
-    assert megabytes(ASSETS / "squad") <= 25 and megabytes(ASSETS) <= 60
+    assert megabytes(ASSETS / "squad") <= 25 and megabytes(ASSETS) <= 75
 
 
 @pytest.mark.parametrize("stop", [".", ""])

@@ -184,7 +184,7 @@ class Years(qglight.Author):
         ("csv", f"--author={__name__}.Years", []),
     ],
 )
-def test_judging_a_harvest_again_gives_the_quality_that_it_wrote(cli, own, ending, author, judge):
+def test_judging_a_harvest_again_gives_the_quality_that_it_wrote(cli, real_judge, own, ending, author, judge):
     Path("a.md").write_text(DOCUMENT)
     cli("harvest", "a.md", f"--output=p.{ending}", author, "--min-quality=0", *judge)
     written = [record for record, _ in read_questions(f"p.{ending}", {})]

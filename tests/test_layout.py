@@ -105,16 +105,15 @@ def test_a_core_knows_no_head_and_a_head_no_particular_core():
 @pytest.mark.parametrize(
     ("module", "importers"),
     [
-        ("authors.rules", {"harvester.py", "stages.py"}),
-        ("authors.rules.signs", {"stages.py"}),
-        ("journal", {"harvester.py", "pipeline.py"}),
+        ("authors.learned", {"harvester.py"}),
+        ("journal", {"harvester.py", "pipeline.py", "rounds.py"}),
         ("pipeline", {"harvester.py"}),
-        ("repeats", {"pipeline.py"}),
+        ("repeats", {"pipeline.py", "rounds.py"}),
     ],
 )
 def test_who_in_harvesting_knows_a_part(module, importers):
     files = {file for file, _ in importing({"harvesting"}, f"qglight.harvesting.{module}")}
-    assert {file.removeprefix("harvesting/") for file in files if "/rules/" not in file} == importers
+    assert {file.removeprefix("harvesting/") for file in files} == importers
 
 
 def test_the_journal_knows_no_stage_and_an_export_only_items():

@@ -53,7 +53,7 @@ def write(server, *texts, wanted=None, counts=None, **settings):
 
 def test_a_harvest_gives_rows_that_fit_reads(cli, command, server):
     err = cli(*command, "--instructions=For children.", "--style=search").err
-    assert "8 requests" in err and "7,200 tokens sent" in err and "400 tokens received" in err
+    assert "requests: 8" in err and "tokens sent: 7,200" in err and "tokens received: 400" in err
     assert [(row["answer"], row["quality"]) for row in read_jsonl("p.jsonl")] == [
         (str(1900 + n), None) for n in range(8)
     ]
@@ -173,7 +173,7 @@ def test_a_servers_fault_is_one_line_without_the_key(cli, command, server, monke
     assert message in err and len(err.splitlines()) == 1 and KEY[:12] not in err
     assert not any(KEY.encode() in file.read_bytes() for file in Path().iterdir())
     server.reply = on_mills
-    assert "7 requests" in cli(*command).err
+    assert "requests: 7" in cli(*command).err
 
 
 @pytest.mark.parametrize(

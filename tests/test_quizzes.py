@@ -24,6 +24,7 @@ from qglight.harvesting.item import BLANK
 from qglight.harvesting.options.base import with_choices
 from qglight.harvesting.options.phrases import PhraseOptions
 from qglight.models.judge import Judge, Verdict
+from qglight.models.judging import open_judge
 
 ODD = """<b>1 < 2 &amp; "R&D" 'x' {1:MC:=a} {{Answer}} [sound:a.mp3] ]]> a*b</b>"""
 PASSAGE = Passage(f"It rains. So {ODD}.", "a.md", 1, 7, f"On {ODD}")
@@ -46,7 +47,7 @@ def choices(harvester, text, question, answer, count=3, seed=0):
     passages = list(qglight.read_documents(texts=[text]))
     inventory = Inventory(harvester.selector, passages)
     item = Item(passages[0], question, answer, passages[0].text.index(answer))
-    options = PhraseOptions(inventory, harvester.judge.encoder, harvester.judge)
+    options = PhraseOptions(inventory, open_judge().encoder, open_judge())
     return with_choices(item, options, count, seed).choices
 
 

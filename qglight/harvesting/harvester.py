@@ -14,13 +14,13 @@ from qglight.harvesting.authors.base import Author, find_author
 from qglight.harvesting.authors.learned import LearnedAuthor
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item, Pair
-from qglight.harvesting.journal import open_journal, stamps
+from qglight.harvesting.journal import open_journal
 from qglight.harvesting.options.base import Options
 from qglight.harvesting.options.phrases import PhraseOptions
 from qglight.harvesting.pipeline import Harvest, Parts, check, run
 from qglight.harvesting.quizzes import QuizMaker
 from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
-from qglight.io.files import ASSETS
+from qglight.io.files import ASSETS, stamps
 from qglight.models.folder import AUTHOR, describe_model
 from qglight.models.judging import Judging, open_judge, shipped_judge
 from qglight.models.runtimes import Runtime, open_writer
@@ -123,11 +123,15 @@ class Harvester:
 
     @contextmanager
     def run(
-        self, read: Iterable[Passage | Problem | LeftOut], wanted: Wanted, journal: Path | None = None
+        self,
+        read: Iterable[Passage | Problem | LeftOut],
+        wanted: Wanted,
+        journal: Path | None = None,
+        step: Callable[[float], object] = float,
     ) -> Iterator[Harvest]:
-        """The pipeline, going on from whatever the file `journal` holds."""
+        """The pipeline, going on from whatever the file `journal` holds. `step` is told the share that is done."""
         with open_journal(journal) as opened:
-            yield run(self._parts, read, wanted, opened)
+            yield run(self._parts, read, wanted, opened, step)
 
     def ask(self, passages: Sequence[Passage], number: int, span: tuple[int, int], wanted: Wanted) -> Item:
         """The best quiz item on words that someone chose in one of the passages, however poor it is."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -33,11 +33,6 @@ def open_journal(path: Path | None = None) -> Iterator["Journal"]:
         cure = _CURES.get(getattr(error, "sqlite_errorname", "SQLITE_CORRUPT"))
         cure = cure or "See that its folder has room and can be written to, and run the command again"
         raise InputError(f"cannot keep the work in {path or 'a temporary file'}: {error}. {cure}.") from error
-
-
-def stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """What changes when any of the files does, for a setting that is a model."""
-    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)]
 
 
 class Journal:
@@ -75,11 +70,13 @@ class Journal:
         for (stored,) in self._db.execute("SELECT passage FROM listed ORDER BY rowid"):
             yield _PASSAGE.validate_json(stored)
 
-    def items(self) -> Iterator[Item]:
-        """Those of the listed passages, in their order."""
+    def items(self, only: Container[Passage] | None = None) -> Iterator[Item]:
+        """Those of the listed passages, or of `only` some of them, in their order."""
         joined = "SELECT passage, items FROM listed CROSS JOIN finished USING (key) ORDER BY listed.rowid"
         for stored, rows in self._db.execute(joined):
             passage = _PASSAGE.validate_json(stored)
+            if only is not None and passage not in only:
+                continue
             try:
                 yield from [Item(passage, **row) for row in json.loads(rows)]
             except (TypeError, ValueError) as error:

@@ -3,7 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
+from operator import length_hint
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,19 +13,19 @@ from qglight import __version__
 from qglight.documents import LeftOut, Passage, Problem
 from qglight.errors import require
 from qglight.harvesting.authors.base import Author
-from qglight.harvesting.choosing import Offer, choose, spread
+from qglight.harvesting.choosing import choose
 from qglight.harvesting.item import Item
-from qglight.harvesting.journal import Journal, stamps
+from qglight.harvesting.journal import Journal
 from qglight.harvesting.quizzes import QuizMaker
 from qglight.harvesting.repeats import deduplicate
+from qglight.harvesting.rounds import enough, rounds
 from qglight.harvesting.stages import ground, judge, rank, verify
 from qglight.harvesting.summary import Summary
 from qglight.harvesting.wanted import Wanted
+from qglight.io.files import stamps
 from qglight.models.judging import Judging
 from qglight.models.verifier import Verifier
-from qglight.progress import progress
-
-_CHOSEN_FROM = {False: 3, True: 5}  # items for each that is wanted, by whether that is for a quiz
+from qglight.progress import Bar
 
 
 class Parts(NamedTuple):
@@ -49,21 +51,30 @@ class Harvest(NamedTuple):
 
 
 def run(
-    parts: Parts, read: Iterable[Passage | Problem | LeftOut], wanted: Wanted, journal: Journal
+    parts: Parts,
+    read: Iterable[Passage | Problem | LeftOut],
+    wanted: Wanted,
+    journal: Journal,
+    step: Callable[[float], object],
 ) -> Harvest:
-    """The stages that need only one passage run as the author yields. The others run on what was stored."""
-    summary, journal.settings = Summary(wanted), _settings(parts, wanted)
-    passages = _listed(parts.author.join(summary.reading(read)), journal, summary)
-    for needed in _rounds(parts.author, list(passages), wanted, journal) if wanted.count else [passages]:
-        unfinished = (p for p in progress(needed, "Harvest", unit="passage") if not journal.has(p))
-        for written in parts.author.write(unfinished, wanted, summary.counts):
-            finished = {passage: list[Item]() for passage in written}
-            for item in check(parts, chain(*written.values()), wanted.min_quality):
-                require(item.passage in finished, "an author must yield each item under its own passage")
-                finished[item.passage].append(item)
-            journal.store(finished)
+    """The stages that need only one passage run as the author yields. The others run on what was stored.
 
-    items = summary.kept(deduplicate(journal.items(), wanted.per_passage))
+    `step` is told the share that is done before each passage is begun, and may raise to stop the harvest.
+    """
+    summary, journal.settings = Summary(wanted), _settings(parts, wanted)
+    passages, needed = _listed(summary.reading(read), journal, summary), None
+    with Bar(desc="Harvest", unit="passage") as bar:
+        writing = _Writing(parts, journal, summary, step, bar.update, length_hint(read))
+        if wanted.count:
+            listed, needed = list(passages), set[Passage]()
+            for some in rounds(parts.author, listed, wanted, journal, writing.report):
+                writing.write(some)
+                needed.update(some)
+            summary.spared.update(passage.source for passage in listed if passage not in needed)
+        else:
+            writing.write(passages)
+
+    items = summary.kept(deduplicate(journal.items(needed), wanted.per_passage))
     if wanted.quiz:
         chosen, spares = parts.quiz_maker(tuple(journal.passages())).compose(list(items), wanted)
         return Harvest(iter(chosen), journal.passages(), summary, spares)
@@ -80,29 +91,51 @@ def check(parts: Parts, items: Iterable[Item], min_quality: float) -> list[Item]
     return rank(items)
 
 
+@dataclass
+class _Writing:
+    """Has the author write on what the journal lacks. `total` is how many passages there are, or 0 if unknown."""
+
+    parts: Parts
+    journal: Journal
+    summary: Summary
+    step: Callable[[float], object]
+    advance: Callable[[int], object]
+    total: int
+    begun: int = 0
+    kept: int = 0
+
+    def write(self, passages: Iterable[Passage]) -> None:
+        wanted = self.summary.wanted
+        for written in self.parts.author.write(self._unfinished(passages), wanted, self.summary.counts):
+            finished = {passage: list[Item]() for passage in written}
+            for item in check(self.parts, chain(*written.values()), wanted.min_quality):
+                require(item.passage in finished, "an author must yield each item under its own passage")
+                finished[item.passage].append(item)
+                self.kept += not item.dropped
+            self.journal.store(finished)
+            self.advance(len(finished))
+
+    def report(self) -> None:
+        """It is done once the passages run out, or there are enough items."""
+        shares = (self.begun, self.total), (self.kept, enough(self.summary.wanted))
+        self.step(max((min(part / whole, 1) for part, whole in shares if whole), default=0))
+
+    def _unfinished(self, passages: Iterable[Passage]) -> Iterator[Passage]:
+        for passage in passages:
+            self.report()
+            self.begun += 1
+            if self.journal.has(passage):
+                self.summary.resumed += 1
+            else:
+                yield passage
+
+
 def _listed(passages: Iterable[Passage], journal: Journal, summary: Summary) -> Iterator[Passage]:
     """Each once."""
     for passage in passages:
         summary.passages += 1
         if not journal.enter(passage):
-            summary.resumed += journal.has(passage)
             yield passage
-
-
-def _rounds(
-    author: Author, passages: list[Passage], wanted: Wanted, journal: Journal
-) -> Iterator[Iterable[Passage]]:
-    """The most promising passages from all over the documents, and then more, until there are items to choose from."""
-    enough, size = (wanted.count or 1) * _CHOSEN_FROM[wanted.quiz], 0
-    offers = [
-        Offer(promise, p.source, " > ".join(p.headings), p, p.text)
-        for p, promise in zip(passages, author.promise(passages), strict=True)
-    ]
-    while size < len(passages):
-        size += max(enough // 2, size // 2, 1)
-        yield [passages[at] for at in spread(offers, size)]
-        if sum(not item.dropped for item in deduplicate(journal.items(), wanted.per_passage)) >= enough:
-            return
 
 
 def _settings(parts: Parts, wanted: Wanted) -> str:

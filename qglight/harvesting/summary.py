@@ -17,7 +17,10 @@ _ENGLISH_ONLY = "the judge, --verify, the search for reworded repeats, blanks, a
 
 @dataclass
 class Summary:
-    """`lost` counts the documents that could not be read to their end, and `counts` is the author's."""
+    """`lost` counts the documents that could not be read to their end, and `counts` is the author's.
+
+    `spared` counts each source's passages that were not written on, since others gave enough.
+    """
 
     wanted: Wanted
     passages: int = 0
@@ -25,6 +28,7 @@ class Summary:
     lost: int = 0
     foreign: int = 0
     by_source: Counter[str] = field(default_factory=Counter)
+    spared: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
@@ -58,14 +62,16 @@ class Summary:
 
     def __str__(self) -> str:
         lines = [f"{_so_many(self.passages, 'passage')} gave {_so_many(self.by_source.total(), 'pair')}"]
+        lines += [f"  {_so_many(self.spared.total(), 'passage')} not needed for so few"] * bool(self.spared)
         lines += [f"  {self.resumed:,} done before an interruption"] * bool(self.resumed)
         lines += [f"  {count:,} dropped: {reason}" for reason, count in self.dropped.most_common()]
         lines += [f"  {count:,} left out: {kind}" for kind, count in self.left_out.most_common()]
-        lines += [f"  {count:,} {name}" for name, count in self.counts.items()]
+        lines += [f"  {name}: {count:,}" for name, count in self.counts.items()]
         lines += [f"  {self.foreign:,} not in English, so passed over by {_ENGLISH_ONLY}"] * bool(
             self.foreign
         )
-        if self.by_source.total() and (barren := [name for name, n in self.by_source.items() if not n]):
+        barren = [name for name, pairs in self.by_source.items() if not pairs and name not in self.spared]
+        if self.by_source.total() and barren:
             more = f" and {len(barren) - _NAMED:,} more" * (len(barren) > _NAMED)
             lines.append(f"No pair was good enough, or new, in {', '.join(barren[:_NAMED])}{more}")
         if self.is_short and not self.wanted.quiz:

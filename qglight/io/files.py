@@ -8,7 +8,7 @@ import shutil
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -162,3 +162,8 @@ def as_cell(value: Any) -> Any:
 def from_cell(cell: str) -> str:
     """The text that `as_cell` was given."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """What changes when any of the files does, for a setting that is a model."""
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)]

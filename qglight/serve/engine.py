@@ -1,7 +1,7 @@
 """The models, loaded once, and the threads that run them."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -42,16 +42,14 @@ class Engine:
         step: Callable[[float], object] = float,
         journal: Path | None = None,
     ) -> AbstractContextManager[Harvest]:
-        """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is begun."""
+        """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is done."""
 
-        def watched() -> Iterator[Passage]:
-            for number, passage in enumerate(passages):
-                if self._closed:
-                    raise CancelledError
-                step(number / len(passages))
-                yield passage
+        def watch(share: float) -> None:
+            if self._closed:
+                raise CancelledError
+            step(share)
 
-        return self.harvester.run(watched(), replace(wanted, batch=_PASSAGES_A_STEP), journal)
+        return self.harvester.run(passages, replace(wanted, batch=_PASSAGES_A_STEP), journal, watch)
 
     def close(self) -> None:
         self._closed = True

@@ -37,9 +37,9 @@ class Author(ABC):
             counts: What is added to it appears in the summary, as in `counts["requests"] += 1`.
         """
 
-    def join(self, passages: Iterator[Passage]) -> Iterator[Passage]:
-        """The passages to write on, made from those that were read. It must give the same ones every time."""
-        return passages
+    def runs(self, passages: Iterable[Passage]) -> Iterable[Sequence[Passage]]:
+        """The neighbours that it reads together. With a `count`, it is offered all of a run or none."""
+        return ([passage] for passage in passages)
 
     def promise(self, passages: Sequence[Passage]) -> Sequence[float]:
         """From 0 to 1, how much each is likely to give. With a `count`, only the best are written on."""

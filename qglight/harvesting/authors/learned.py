@@ -12,8 +12,8 @@ from qglight.english.spans import is_whole
 from qglight.errors import require
 from qglight.harvesting.authors.base import Author
 from qglight.harvesting.item import Item
-from qglight.harvesting.journal import stamps
 from qglight.harvesting.wanted import Wanted
+from qglight.io.files import stamps
 from qglight.models.judging import require_english
 from qglight.models.selector import Selection, Selector
 from qglight.models.writer import Writer

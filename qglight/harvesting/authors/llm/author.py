@@ -20,7 +20,7 @@ from qglight.harvesting.wanted import Wanted
 
 log = logging.getLogger(__name__)
 
-_STRETCH = 1200  # characters, unless one passage has more
+_STRETCH = 800  # characters, after which a stretch takes no further passage
 _PATIENCE = 5  # so many unusable replies in a row are the server's fault, and not the passages'
 
 
@@ -92,6 +92,9 @@ class LLM(Author):
                 stop.append(InputError(f"{_PATIENCE} requests in a row failed: {outcome.fault}"))
         yield from (_written(one, wanted) for one in failed)
 
+    def runs(self, passages: Iterable[Passage]) -> Iterable[Sequence[Passage]]:
+        return stretches(passages)
+
     def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> Iterable[Item]:
         answer = passage.text[slice(*span)]
         outcome = self._request([passage], self._prompt([passage], wanted, answer))
@@ -116,15 +119,19 @@ class LLM(Author):
 
 
 def stretches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
-    """Neighbours in a section are read together, since a short passage seldom stands alone."""
+    """Neighbours in a section are read together, since a short passage seldom stands alone.
+
+    Where one ends does not depend on what follows, so any choice of stretches falls into the same ones again.
+    """
     for _, section in groupby(passages, lambda passage: (passage.source, passage.titles)):
         stretch = list[Passage]()
         for passage in section:
-            if stretch and sum(len(one.text) for one in (*stretch, passage)) > _STRETCH:
+            stretch.append(passage)
+            if sum(len(one.text) for one in stretch) >= _STRETCH:
                 yield stretch
                 stretch = []
-            stretch.append(passage)
-        yield stretch
+        if stretch:
+            yield stretch
 
 
 def _written(outcome: _Outcome, wanted: Wanted) -> dict[Passage, list[Item]]:
