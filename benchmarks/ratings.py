@@ -1,12 +1,14 @@
-"""The judge's agreement with people, beside BLEU's: `python -m benchmarks.ratings RATINGS.jsonl SQUAD_TRAIN`.
+"""The judge's agreement with people, beside BLEU's: `python -m benchmarks.ratings RATINGS.jsonl SQUAD_TRAIN [ROWS]`.
 
 A row has `context`, `answer`, `question` and `system`, and its ratings as numbers. BLEU-4 is smoothed, for each
 sentence. Its reference is the question of the file's own "reference" system, or else SQuAD's for that answer.
+ROWS is the size of a seeded sample.
 """
 
 import json
 import sys
 from pathlib import Path
+from random import Random
 
 import torch
 from sacrebleu import sentence_bleu
@@ -19,7 +21,7 @@ from qglight.studies.tables import markdown
 from qglight.text.rows import Row
 
 
-def main(ratings: str, squad: str) -> None:
+def main(ratings: str, squad: str, most: str = "") -> None:
     rows = list(map(json.loads, read_lines(Path(ratings))))
     asked = [
         (r.context, r.answer, r.question) for r in read_rows(squad, questions=True) if isinstance(r, Row)
@@ -31,6 +33,7 @@ def main(ratings: str, squad: str) -> None:
         for r in rows
         if not r["system"].endswith("reference") and (r["context"][:80], r["answer"]) in references
     ]
+    usable = Random(0).sample(usable, int(most)) if most else usable
     judged = [row for row in qglight.judge(usable) if row["quality"] is not None]
     bleu = [
         sentence_bleu(row["question"], [references[row["context"][:80], row["answer"]]], lowercase=True).score
