@@ -15,6 +15,7 @@ import pytest  # noqa: E402
 from helpers import Finished, fit_flags, sample_examples  # noqa: E402
 from stand_ins import standing_in  # noqa: E402
 
+from qglight import Harvester  # noqa: E402
 from qglight.cli import main  # noqa: E402
 
 
@@ -33,6 +34,13 @@ def stand_ins():
 def real_judge():
     with standing_in(judge=False):
         yield
+
+
+@pytest.fixture(scope="session")
+def real_harvester():
+    """With the default models, so it needs the author's base. Only slow tests may use it."""
+    with standing_in(author=False, judge=False):
+        return Harvester()
 
 
 @pytest.fixture

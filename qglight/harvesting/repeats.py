@@ -30,7 +30,7 @@ def deduplicate(items: Iterable[Item], per_passage: int | None = None) -> Iterat
 class _Asked:
     def __init__(self) -> None:
         self._wordings = set[str]()
-        self._by_anchor = defaultdict[str, deque[tuple[str, str]]](lambda: deque(maxlen=_RIVALS))
+        self._by_key = defaultdict[str, deque[tuple[str, str]]](lambda: deque(maxlen=_RIVALS))
         self._fact = lru_cache(maxsize=4096)(Fact.of)
 
     def add(self, item: Item) -> bool:
@@ -39,9 +39,10 @@ class _Asked:
             return False
         if item.language == "en":
             fact = self._fact(item.question, item.answer)
-            rivals = (rival for word in fact.words for rival in self._by_anchor.get(word, ()))
+            rivals = (rival for key in (fact.gist, *fact.words) for rival in self._by_key.get(key, ()))
             if any(fact.repeats(self._fact(*rival)) for rival in rivals):
                 return False
-            self._by_anchor[fact.anchor].append((item.question, item.answer))
+            for key in {fact.anchor, fact.gist}:
+                self._by_key[key].append((item.question, item.answer))
         self._wordings.add(wording)
         return True
