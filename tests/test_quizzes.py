@@ -164,19 +164,19 @@ def test_a_figure_of_another_size_is_no_option(harvester):
 
 
 def test_moodle_gets_text_and_one_right_answer():
-    qglight.save_quiz([CHOICE, SHORT], "quiz.xml")
-    choice, short = etree.parse("quiz.xml").getroot()
+    qglight.save_quiz([CHOICE, replace(SHORT, answer="A <b>&amp; a*b")], "quiz.xml")
+    _, choice, short = etree.parse("quiz.xml").getroot()
     assert (choice.get("type"), short.get("type")) == ("multichoice", "shortanswer")
     assert text_of(choice.findtext("questiontext/text")) == CHOICE.question
     assert text_of(choice.findtext("generalfeedback/text")) == f"So {ODD}."
     answers = [(text_of(answer.findtext("text")), answer.get("fraction")) for answer in choice.iter("answer")]
     assert answers == list(zip(CHOICE.choices, ("0", "100", "0"), strict=True))
-    escaped = ODD.replace("*", r"\*")
+    escaped = r"<b>&amp; a\*b"
     assert [answer.findtext("text") for answer in short.iter("answer")] == [f"A {escaped}", escaped]
 
 
 def test_qti_gets_text_and_one_right_answer():
-    qglight.save_quiz([CHOICE, SHORT], "quiz.zip")
+    qglight.save_quiz([CHOICE, replace(SHORT, answer="<b>&amp; ]]>")], "quiz.zip")
     with ZipFile("quiz.zip") as archive:
         name = etree.fromstring(archive.read("imsmanifest.xml")).find(".//{*}file").get("href")
         choice, short = etree.fromstring(archive.read(name)).iter("{*}item")
@@ -188,7 +188,7 @@ def test_qti_gets_text_and_one_right_answer():
         tuple(options.values()) == CHOICE.choices
         and options[choice.findtext(".//{*}varequal")] == CHOICE.answer
     )
-    assert short.findtext(".//{*}varequal") == SHORT.answer
+    assert short.findtext(".//{*}varequal") == "<b>&amp; ]]>"
 
 
 def test_anki_gets_text():
@@ -225,7 +225,7 @@ def test_the_sheet_keeps_its_key_apart():
 
 def test_a_control_character_breaks_no_xml():
     qglight.save_quiz([replace(CHOICE, question="Who\x0bran\x00?")], "quiz.xml")
-    assert etree.parse("quiz.xml").findtext(".//questiontext/text") == "Who ran ?"
+    assert text_of(etree.parse("quiz.xml").findtext(".//questiontext/text")) == "Who ran ?"
 
 
 def test_the_command_makes_a_quiz_and_never_replaces_a_document(cli):

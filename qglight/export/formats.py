@@ -6,7 +6,8 @@ from pathlib import Path
 
 from qglight.errors import require
 from qglight.export import anki, markup, qti, rows, squad
-from qglight.harvesting.item import Item, check_question
+from qglight.export.quiz import Quiz, quiz_of
+from qglight.harvesting.item import Item
 
 ENDINGS = {"moodle": ".xml", "qti": ".zip", "anki": ".apkg", "html": ".html"}
 ENDINGS |= {"jsonl": ".jsonl", "csv": ".csv", "squad": ".json", "beir": "/"}
@@ -17,13 +18,13 @@ PAIRS: dict[str, Callable[[Path, Iterable[Item]], None]] = {
     "csv": lambda path, items: rows.csv(path, items, rows.PAIR),
     "squad": squad.write,
 }
-QUIZZES: dict[str, Callable[[Path, Sequence[Item], str], None]] = {
+QUIZZES: dict[str, Callable[[Path, Quiz], None]] = {
     "moodle": partial(markup.write, "moodle.xml"),
     "qti": qti.write,
     "anki": anki.write,
     "html": partial(markup.write, "sheet.html"),
-    "jsonl": lambda path, items, title: rows.jsonl(path, items, rows.QUIZ),
-    "csv": lambda path, items, title: rows.csv(path, items, rows.QUIZ),
+    "jsonl": lambda path, quiz: rows.jsonl(path, quiz.items, rows.QUIZ),
+    "csv": lambda path, quiz: rows.csv(path, quiz.items, rows.QUIZ),
 }
 
 
@@ -56,8 +57,4 @@ def save_quiz(
     The `title` is by default that of the document which most items are on.
     """
     path = Path(path).expanduser()
-    require(items, "the quiz has no questions")
-    for item in items:
-        check_question(item.question, item.answer, item.choices)
-    titles = [item.title for item in items]
-    QUIZZES[format_of(path, format, quiz=True)](path, items, title or max(titles, key=titles.count) or "Quiz")
+    QUIZZES[format_of(path, format, quiz=True)](path, quiz_of(items, title))

@@ -1,18 +1,19 @@
 """The formats that are only a template, Moodle XML and a sheet to print, and what all templates share."""
 
-import hashlib
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from qglight.export.quiz import Quiz
+from qglight.export.typed import accepted, marking
 from qglight.harvesting.item import Item
 from qglight.io.files import write_text
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_BOX = 25  # characters
 _TEMPLATES = Environment(
     loader=PackageLoader("qglight.export"),
     autoescape=True,
@@ -23,25 +24,21 @@ _TEMPLATES = Environment(
 )
 
 
-def write(template: str, path: Path, items: Sequence[Item], title: str) -> None:
-    write_text(path, render(template, items=items, title=title))
+def write(template: str, path: Path, quiz: Quiz) -> None:
+    write_text(path, render(template, **quiz._asdict()))
 
 
 def render(template: str, **values: Any) -> str:
-    values |= {"letters": ascii_uppercase, "accepted": _accepted, "feedback": _feedback}
+    values |= {"letters": ascii_uppercase, "accepted": accepted, "marking": marking}
+    values |= {"feedback": _feedback, "with_room": _with_room}
     return NOT_IN_XML.sub(" ", _TEMPLATES.get_template(f"{template}.jinja").render(values))
 
 
-def digest(*values: object) -> str:
-    """Importers replace what has an id that they know, so an id follows from the content."""
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:24]
+def _with_room(item: Item) -> str:
+    """Moodle makes a blank into a box as wide as its underscores. Few need more than `_BOX`, so it is no hint."""
+    return re.sub("_{3,}", "_" * max(_BOX, len(item.answer) + 5), item.question, count=1)
 
 
-def _accepted(item: Item) -> list[str]:
-    """What counts as right when it is typed: the answer, with its English article or without."""
-    bare = re.sub(r"(?i)^(?:an?|the) +(?=\S)", "", item.answer) if item.language == "en" else item.answer
-    return list(dict.fromkeys([item.answer, bare]))
-
-
-def _feedback(item: Item) -> str:
-    return f"{item.explanation} “{item.sentence}”" if item.explanation else item.sentence
+def _feedback(item: Item, with_answer: bool = False) -> str:
+    said = [f"{item.answer.rstrip('.')}."] * with_answer + [item.explanation] * bool(item.explanation)
+    return " ".join([*said, f"“{item.sentence}”"]) if said else item.sentence

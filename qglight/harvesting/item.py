@@ -125,9 +125,12 @@ class Item:
 def check_question(question: str, answer: str, choices: tuple[str, ...]) -> None:
     """Refuse a question that no quiz can hold, as one that was edited may be."""
     require(question.strip() and answer.strip(), "a question and its answer cannot be empty")
-    options = {" ".join(choice.casefold().split()) for choice in choices} - {""}
-    require(len(options) == len(choices), "a question's options must differ, and none may be empty")
+    options = [" ".join(choice.split()) for choice in choices]  # case counts: CO is not Co
+    require(all(options), "a question's options cannot be empty")
+    twice = next((option for at, option in enumerate(options) if option in options[:at]), None)
+    require(not twice, f"a question's options must differ, and “{twice}” is there twice")
     require(
         not choices or (answer in choices and 2 <= len(choices) <= MAX_CHOICES),
-        f"a question has from 2 to {MAX_CHOICES} options with the answer among them, or none",
+        f"a question has from 2 to {MAX_CHOICES} options with the answer among them, or none. "
+        f"This one has {len(choices)}.",
     )
