@@ -8,12 +8,14 @@ from pathlib import PurePath
 from qglight.documents import Passage, Problem, read_file
 from qglight.errors import InputError, require
 from qglight.serve.engine import Engine
-from qglight.serve.store import Entry, Quiz, Store, disk_fault
+from qglight.serve.entries import Entry
+from qglight.serve.store import NoSuchQuiz, Quiz, Store, disk_fault
+from qglight.text.answers import locate
 
 log = logging.getLogger(__name__)
 
 _MAX_CHARACTERS = 1_000_000
-_HARVEST = 0.7  # its share of the time
+_HARVEST = 0.9  # its share of the time
 
 
 class Drafter:
@@ -24,11 +26,12 @@ class Drafter:
     def start(self, quiz: Quiz) -> None:
         self.engine.long.submit(self._work, quiz)
 
-    def ask(self, name: str, number: int, span: tuple[int, int]) -> Entry:
-        """A new spare entry, on words of a passage."""
+    def ask(self, name: str, number: int, words: tuple[int, int] | str) -> Entry:
+        """A new spare entry, on words of a passage that were selected or typed."""
         quiz = self.store.read(name)
         passages = quiz.passages
         require(0 <= number < len(passages), "there is no such passage")
+        span = _typed(passages[number].text, words) if isinstance(words, str) else words
         require(0 <= span[0] < span[1] <= len(passages[number].text), "those words are not in the passage")
         item = self.engine.short.submit(
             self.engine.harvester.ask, passages, number, span, quiz.plan.wanted
@@ -41,21 +44,25 @@ class Drafter:
             self._draft(quiz)
         except CancelledError:  # the next server starts it again
             return
+        except NoSuchQuiz:  # it was cancelled
+            self.store.forget_uploads(quiz.id)
         except Exception as error:
             if not isinstance(error, InputError | OSError):
                 log.exception("Making a quiz failed")
             self.store.fail(quiz, disk_fault(error) if isinstance(error, OSError) else str(error))
         else:
-            self.store.upload(quiz).unlink(missing_ok=True)
+            self.store.forget_uploads(quiz.id)
         self.progress.pop(quiz.id, None)
         self.store.forget_work(quiz.id)
 
     def _draft(self, quiz: Quiz) -> None:
+        self._stop_if_deleted(quiz)
+        self.progress[quiz.id] = 0
         passages, notes = self._read(quiz)
 
         def step(share: float) -> None:
+            self._stop_if_deleted(quiz)
             self.progress[quiz.id] = _HARVEST * share
-            require(self.store.upload(quiz).exists(), "the quiz was deleted")
 
         journal = self.store.journal(quiz.id) if self.engine.harvester.author.destination else None
         with self.engine.harvesting(passages, quiz.plan.wanted, step, journal) as found:
@@ -69,19 +76,35 @@ class Drafter:
             for item in (*items, *found.spares):
                 stored.add(item, "open" if item in items else "spare")
 
+    def _stop_if_deleted(self, quiz: Quiz) -> None:
+        if not self.store.has(quiz.id):
+            raise NoSuchQuiz("the quiz was deleted")
+
     def _read(self, quiz: Quiz) -> tuple[list[Passage], list[str]]:
-        """Its passages and problems, under the upload's name and never the server's path."""
-        path, passages, notes, size = self.store.upload(quiz), [], [], 0
-        for item in read_file(path, self.engine.harvester.author.language):
-            if isinstance(item, Problem):
-                notes.append(item.message.replace(str(path), quiz.name))
-            elif isinstance(item, Passage):
-                size += len(item.text)
-                require(
-                    size <= _MAX_CHARACTERS,
-                    f"{quiz.name} is over the limit of {_MAX_CHARACTERS:,} characters",
-                )
-                title = PurePath(quiz.name).stem if quiz.id in item.title else item.title
-                passages.append(replace(item, source=item.source.replace(str(path), quiz.name), title=title))
-        require(passages, " ".join(notes) or f"{quiz.name} has no prose")
+        """Its passages and problems, under the uploads' names and never the server's paths."""
+        passages, notes, size = [], [], 0
+        what = "the documents together are" if quiz.more else f"{quiz.name} is"
+        for name, path in self.store.uploads(quiz):
+            for item in read_file(path, self.engine.harvester.author.language):
+                self._stop_if_deleted(quiz)
+                if isinstance(item, Problem):
+                    notes.append(item.message.replace(str(path), name))
+                elif isinstance(item, Passage):
+                    size += len(item.text)
+                    require(
+                        size <= _MAX_CHARACTERS, f"{what} over the limit of {_MAX_CHARACTERS:,} characters"
+                    )
+                    title = PurePath(name).stem if quiz.id in item.title else item.title
+                    passages.append(replace(item, source=item.source.replace(str(path), name), title=title))
+        require(passages, " ".join(notes) or f"there is no prose in {quiz.label}")
         return passages, notes
+
+
+def _typed(text: str, words: str) -> tuple[int, int]:
+    """Where the whole words stand. A keyboard has one dash for all."""
+    dashes = str.maketrans("‐‑‒–—−", "------")
+    if not (found := locate(text.translate(dashes), words.translate(dashes))):
+        raise InputError(
+            f"the passage does not have the whole {'words' if ' ' in words else 'word'} “{words}”"
+        )
+    return found.start, found.end

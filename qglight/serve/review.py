@@ -1,22 +1,28 @@
 """What the page asks for: quizzes to make, change and export."""
 
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from qglight.documents import is_document
 from qglight.errors import require
-from qglight.export.formats import ENDINGS, save_quiz
+from qglight.export.formats import ENDINGS, QUIZZES
+from qglight.export.quiz import digest, quiz_of
 from qglight.harvesting.wanted import QUIZ_CHOICES, QUIZ_COUNT, Wanted
 from qglight.io.files import atomic, json_line
-from qglight.serve.api import Strict
+from qglight.serve.api import Answer, Strict
 from qglight.serve.drafting import Drafter
-from qglight.serve.labels import labelled_rows, row_of
-from qglight.serve.store import Edit, Entry, Plan, Quiz
+from qglight.serve.entries import IN_THE_QUIZ, Edit, Entry
+from qglight.serve.labels import labelled_rows, training_rows, why_left_out
+from qglight.serve.store import Plan, Quiz, Store, suffix_of
 
+Name = Annotated[str, Field(max_length=255)]
+
+_MAX_DOCUMENTS = 100
 _BYTES = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
@@ -25,6 +31,24 @@ class Listed(BaseModel):
     name: str
     made: float
     state: str
+    questions: int
+    kept: int
+
+    @classmethod
+    def of(cls, quiz: Quiz) -> Self:
+        statuses = [entry.status for entry in quiz.entries if entry.status in IN_THE_QUIZ]
+        counts = {"questions": len(statuses), "kept": statuses.count("kept")}
+        return cls(id=quiz.id, name=quiz.label, made=quiz.made, state=quiz.state, **counts)
+
+
+class Shown(Quiz):
+    """It is `waiting` while others are made first."""
+
+    waiting: bool = False
+
+
+class Title(Strict):
+    title: Name
 
 
 class Edits(Strict):
@@ -34,6 +58,17 @@ class Edits(Strict):
 
 class Saved(BaseModel):
     revision: int
+
+
+class Entries(Saved):
+    entries: list[Entry]
+
+
+class Typed(Strict):
+    """Words of the `passage`th passage."""
+
+    passage: int
+    words: Answer
 
 
 class Selection(Strict):
@@ -50,33 +85,39 @@ def review_routes(drafter: Drafter) -> APIRouter:
     @routes.post("", status_code=202, openapi_extra={"requestBody": _BYTES})
     async def upload(
         request: Request,
-        name: Annotated[str, Query(max_length=255)],
+        name: Annotated[list[Name], Query()],
+        size: Annotated[Sequence[int], Query()] = (),
+        opening: Annotated[Name, Query()] = "",
         count: Annotated[int, Query(ge=1, le=100)] = QUIZ_COUNT,
         choices: int = QUIZ_CHOICES,
         blanks: bool = True,
     ) -> Quiz:
-        """The body is the document, and the ending of `name` says of which kind. With 0 `choices` there are none."""
-        suffix = "." + name.rpartition(".")[2].lower()
-        readable = suffix[1:].isalnum() and is_document(Path(f"upload{suffix}"))
+        """The body is the documents, end to end. Each has a `name`, whose ending says of which kind it is.
+
+        All but the last have a `size` in bytes too. With 0 `choices` there are none. Pasted text is listed
+        by its `opening`.
+        """
+        require(len(name) <= _MAX_DOCUMENTS, f"a quiz can be on {_MAX_DOCUMENTS} documents at most")
         require(
-            readable, f"{name} is not PDF, DOCX, PPTX, HTML, EPUB, Markdown or text. Save it as one of those."
+            len(size) == len(name) - 1 and min(size, default=0) >= 0,
+            "give the size of each document but the last",
         )
-        wanted = Wanted(count, choices=choices or None, blanks=blanks)
-        quiz = Quiz(name=name, suffix=suffix, plan=Plan.model_validate(wanted, from_attributes=True))
-        with atomic(store.upload(quiz)) as draft, draft.open("wb") as stream:
-            async for chunk in request.stream():
-                stream.write(chunk)
-        try:
-            store.write(quiz)
-        except OSError:
-            store.upload(quiz).unlink()
-            raise
+        for one in name:
+            require(
+                suffix_of(one)[1:].isalnum() and is_document(Path(f"upload{suffix_of(one)}")),
+                f"{one} is not PDF, DOCX, PPTX, HTML, EPUB, Markdown or text. Save it as one of those.",
+            )
+        plan = Plan.model_validate(
+            Wanted(count, choices=choices or None, blanks=blanks), from_attributes=True
+        )
+        quiz = Quiz(name=name[0], suffix=suffix_of(name[0]), more=name[1:], opening=opening, plan=plan)
+        await _receive(request.stream(), size, quiz, store)
         drafter.start(quiz)
         return quiz
 
     @routes.get("")
     def quizzes() -> list[Listed]:
-        return [Listed.model_validate(quiz, from_attributes=True) for quiz in store.all()]
+        return list(map(Listed.of, store.all()))
 
     @routes.get("/destination")
     def destination() -> str | None:
@@ -84,15 +125,26 @@ def review_routes(drafter: Drafter) -> APIRouter:
         return drafter.engine.harvester.author.destination
 
     @routes.get("/{name}")
-    def read(name: str) -> Quiz:
-        quiz = store.shown(name)
+    def read(name: str) -> Shown:
+        quiz = Shown.model_construct(**vars(store.shown(name)))
         if quiz.state == "working":
-            quiz.progress, quiz.passages = drafter.progress.get(name, 0), []
+            quiz.progress, quiz.waiting = drafter.progress.get(name, 0), name not in drafter.progress
         return quiz
+
+    @routes.patch("/{name}", status_code=204)
+    def rename(name: str, given: Title) -> None:
+        """The title heads its exports too. With an empty one, it goes by its documents again."""
+        with store.changing(name) as quiz:
+            quiz.title = " ".join(given.title.split())
 
     @routes.delete("/{name}", status_code=204)
     def delete(name: str) -> None:
+        """If it is being made, that stops."""
         store.delete(name)
+
+    @routes.get("/{name}/entries")
+    def entries(name: str) -> Entries:
+        return Entries.model_validate(store.read(name), from_attributes=True)
 
     @routes.put("/{name}/entries")
     def edit(name: str, edits: Edits) -> Saved:
@@ -101,10 +153,17 @@ def review_routes(drafter: Drafter) -> APIRouter:
         return Saved(revision=quiz.revision)
 
     @routes.post("/{name}/entries")
-    def ask(name: str, selection: Selection) -> Entry:
+    def ask(name: str, selection: Selection | Typed) -> Entry:
         """A spare entry whose answer is the selected words."""
         require(store.read(name).state == "ready", "the quiz is not ready")
-        return drafter.ask(name, selection.passage, (selection.start, selection.end))
+        words = selection.words.strip() if isinstance(selection, Typed) else (selection.start, selection.end)
+        return drafter.ask(name, selection.passage, words)
+
+    @routes.get("/{name}/left-out")
+    def left_out(name: str, format: Literal["rows", "labels"]) -> dict[int, str]:
+        """The entries that give no row in that export, and why."""
+        reasons = {entry.id: why_left_out(entry, format == "labels") for entry in store.read(name).entries}
+        return {number: why for number, why in reasons.items() if why}
 
     @routes.get("/{name}/export", response_class=Response, responses={200: _BYTES})
     def export(
@@ -114,20 +173,36 @@ def review_routes(drafter: Drafter) -> APIRouter:
 
         `labels`, for `fit-judge`, has those that were kept or rejected.
         """
-        entries = store.read(name).entries
+        quiz = store.read(name)
         if format == "rows":
-            kept = [row for entry in entries if entry.status == "kept" and (row := row_of(entry.item))]
-            return _file(_lines(kept, "keep"), "rows.jsonl")
+            return _file(_lines(list(training_rows(quiz.entries)), "keep"), "rows.jsonl")
         if format == "labels":
-            return _file(_lines(list(labelled_rows(entries)), "keep or reject"), "labels.jsonl")
+            return _file(_lines(list(labelled_rows(quiz.entries)), "keep or reject"), "labels.jsonl")
+        entries = [entry for entry in quiz.entries if entry.status in IN_THE_QUIZ]
+        exported = quiz_of([entry.item.item() for entry in entries], quiz.heading)
+        exported = exported._replace(id=quiz.id, item_ids=[digest(quiz.id, entry.id) for entry in entries])
         with TemporaryDirectory() as scratch:
-            path = Path(scratch, f"quiz{ENDINGS[format]}")
-            save_quiz(
-                [entry.item.item() for entry in entries if entry.status in ("open", "kept")], path, format
-            )
+            QUIZZES[format](path := Path(scratch, f"quiz{ENDINGS[format]}"), exported)
             return _file(path.read_bytes(), path.name)
 
     return routes
+
+
+async def _receive(body: AsyncIterator[bytes], sizes: Sequence[int], quiz: Quiz, store: Store) -> None:
+    """Store the quiz with all its documents, or nothing."""
+    with TemporaryFile(dir=store.folder) as whole:
+        async for chunk in body:
+            whole.write(chunk)
+        require(sum(sizes) <= whole.tell(), "the body is shorter than the sizes say")
+        whole.seek(0)
+        try:
+            for (_, path), size in zip(store.uploads(quiz), [*sizes, -1], strict=True):
+                with atomic(path) as draft:
+                    draft.write_bytes(whole.read(size))
+            store.write(quiz)
+        except OSError:
+            store.forget_uploads(quiz.id)
+            raise
 
 
 def _lines(rows: list[dict[str, Any]], remedy: str) -> bytes:

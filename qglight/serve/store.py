@@ -6,8 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from threading import RLock
 from typing import Literal
 
@@ -17,12 +16,11 @@ from pydantic_core import from_json
 
 from qglight.documents import Passage
 from qglight.errors import InputError, require
-from qglight.harvesting.item import MAX_CHOICES, Item, check_question
+from qglight.harvesting.item import Item
 from qglight.harvesting.wanted import Wanted
 from qglight.io.files import write_text
-from qglight.serve.api import Answer, Card, Strict
-
-Status = Literal["open", "kept", "rejected", "spare", "replaced"]
+from qglight.serve.api import Card
+from qglight.serve.entries import Edit, Entry, Status
 
 
 class NoSuchQuiz(InputError):
@@ -47,6 +45,10 @@ def disk_fault(error: OSError) -> str:
     return f"the server cannot use a file ({error.strerror}). {cure}."
 
 
+def suffix_of(name: str) -> str:
+    return "." + name.rpartition(".")[2].lower()
+
+
 class Plan(BaseModel):
     count: int | None = None
     choices: int | None = None
@@ -58,47 +60,25 @@ class Plan(BaseModel):
         return Wanted(quiz=True, **self.model_dump())
 
 
-class Entry(BaseModel):
-    """An item on the `passage`th passage, and what the reviewer made of it. Spares wait to replace others.
-
-    `original` is the item as it was written, while its question or its answer is edited.
-    """
-
-    id: int
-    status: Status
-    passage: int
-    item: Card
-    original: Card | None = None
-
-    def edited(self, edit: "Edit") -> "Entry":
-        """What the judge said of the original does not hold for other words."""
-        original = self.original or self.item
-        item = replace(original, question=edit.question, answer=edit.answer, choices=edit.choices)
-        explanation = self.item.explanation if edit.explanation is None else edit.explanation
-        item = replace(item, explanation=explanation)
-        if reworded := (edit.question, edit.answer) != (original.question, original.answer):
-            item = replace(item, quality=None, fault=None)
-        changes = {"status": edit.status, "item": item, "original": original if reworded else None}
-        return self.model_copy(update=changes)
-
-
-class Edit(Strict):
-    id: int
-    status: Status
-    question: Answer
-    answer: Answer
-    choices: tuple[Answer, ...] = Field(max_length=MAX_CHOICES)
-    explanation: Answer | None = None  # None leaves it as it is
-
-
 class Quiz(BaseModel):
-    """`name` is the upload's, and only ever shown. `notes` say what could not be read or made."""
+    """A quiz, from its upload on. No name in it is ever a path.
+
+    Attributes:
+        name: The first document's. Its file ends in `suffix`.
+        more: The names of further documents.
+        opening: The first words of pasted text. They may hold an answer, so they head no export.
+        title: What the reviewer called it.
+        notes: What could not be read or made.
+    """
 
     format: Literal[1] = 1
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     made: float = Field(default_factory=time.time)
     name: str
     suffix: str
+    more: list[str] = []
+    opening: str = ""
+    title: str = ""
     plan: Plan
     state: Literal["working", "ready", "failed"] = "working"
     progress: float = 0
@@ -107,10 +87,27 @@ class Quiz(BaseModel):
     passages: list[Passage] = []
     entries: list[Entry] = []
 
+    @property
+    def label(self) -> str:
+        return self.title or self.opening or self.name + f" and {len(self.more)} more" * bool(self.more)
+
+    @property
+    def heading(self) -> str:
+        """The title of its exports, or nothing if its documents' own will do."""
+        untitled = self.opening and all(
+            passage.title == PurePath(self.name).stem for passage in self.passages
+        )
+        return self.title or (
+            time.strftime("Quiz of %Y-%m-%d %H:%M", time.localtime(self.made)) if untitled else ""
+        )
+
     def add(self, item: Item, status: Status) -> Entry:
         number = next(n for n, passage in enumerate(self.passages) if passage.text == item.context)
-        self.entries.append(Entry(id=len(self.entries), status=status, passage=number, item=Card.of(item)))
-        return self.entries[-1]
+        entry = Entry(
+            id=len(self.entries), status=status, passage=number, item=Card.of(item), doubt=item.dropped
+        )
+        self.entries.append(entry)
+        return entry
 
     def edit(self, revision: int, edits: Sequence[Edit]) -> None:
         """The edited entries come first, in that order. None is ever deleted, so that all can be undone."""
@@ -119,7 +116,6 @@ class Quiz(BaseModel):
         others, edited = {entry.id: entry for entry in self.entries}, []
         for edit in edits:
             require(edit.id in others, f"entry {edit.id} is unknown, or given twice")
-            check_question(edit.question, edit.answer, edit.choices)
             edited.append(others.pop(edit.id).edited(edit))
         self.entries, self.revision = [*edited, *others.values()], revision + 1
 
@@ -192,7 +188,7 @@ class Store:
         try:
             with self.changing(quiz.id) as stored:
                 stored.state, stored.notes = "failed", [cause]
-            self.upload(quiz).unlink(missing_ok=True)
+            self.forget_uploads(quiz.id)
         except (InputError, OSError):
             self._failures[quiz.id] = cause
 
@@ -207,15 +203,25 @@ class Store:
 
     def delete(self, name: str) -> None:
         with self._changing:
-            if not self._path(name).exists():
+            if not self.has(name):
                 raise NoSuchQuiz("there is no such quiz")
-            for path in (self._path(name), *self.folder.glob(f"{name}.upload*")):
-                path.unlink(missing_ok=True)
+            self._path(name).unlink()
+            self.forget_uploads(name)
             self.forget_work(name)
 
-    def upload(self, quiz: Quiz) -> Path:
-        """It is kept until it has been read."""
-        return self.folder / f"{quiz.id}.upload{quiz.suffix}"
+    def has(self, name: str) -> bool:
+        return self._path(name).exists()
+
+    def uploads(self, quiz: Quiz) -> list[tuple[str, Path]]:
+        """Each document's name and file. They are kept until the quiz is made."""
+        endings = [quiz.suffix, *(f"-{n}{suffix_of(name)}" for n, name in enumerate(quiz.more, 2))]
+        paths = (self.folder / f"{quiz.id}.upload{ending}" for ending in endings)
+        return list(zip([quiz.name, *quiz.more], paths, strict=True))
+
+    def forget_uploads(self, name: str) -> None:
+        for path in self.folder.glob(f"{name}.upload*"):
+            with suppress(OSError):  # as in `forget_work`
+                path.unlink()
 
     def journal(self, name: str) -> Path:
         """The work on a quiz that is not ready, so that the next server does none of it again."""

@@ -1,31 +1,37 @@
 // The page's screens, and its keys. The quiz's id is in the address, so a reload comes back to it.
 
-import { button, element, length } from "./cards.js";
+import { length } from "./cards.js";
+import { $, prompt, say, sentence } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { discard, list, rename } from "./list.js";
 import { Review } from "./review.js";
-import { download, json, request } from "./server.js";
+import { json } from "./server.js";
+import { drop, gather, takeBack } from "./sources.js";
 
-const MAX_UPLOAD = 50 * 2 ** 20;
-const $ = (id) => document.getElementById(id);
 const form = $("new");
-let review, selected, polling;
+let quiz, review, selected, polling;
 let queue = Promise.resolve();
 let keys = queue;
 
-function say(text, error = false) {
-  Object.assign($("message"), { textContent: text, className: error ? "error" : "" });
-}
-
-function attempt(task) {
+// Tasks take turns. One that is `quiet` was not asked for, and leaves the last message standing.
+function attempt(task, quiet = false) {
   queue = queue.then(async () => {
     try {
-      say("");
+      if (!quiet) say("");
       await task();
     } catch (error) {
       if (error.status === 409) await open().catch(() => {});
       if (error.status === 401) show("login");
-      if (error.status !== 401 || sessionStorage.getItem("token")) say(error.status === 401 ? "That is not the token." : error.message, true);
+      const advice = error.status === 409 ? " This is how it stands now. What you typed is still here: try again." : "";
+      if (error.status !== 401 || sessionStorage.getItem("token")) say(error.status === 401 ? "That is not the token." : error.message + advice, true);
     }
   });
+}
+
+function poll(task, wait, quiet) {
+  clearTimeout(polling);
+  const address = location.hash;
+  polling = setTimeout(() => attempt(() => address === location.hash && task(), quiet), wait);
 }
 
 function show(...ids) {
@@ -35,25 +41,34 @@ function show(...ids) {
 async function open() {
   clearTimeout(polling);
   review = undefined;
+  $("left-out").replaceChildren();
   const id = location.hash.slice(1);
   if (!id) return start();
-  polling = setTimeout(() => attempt(open), 2000); // in case the server is starting again
-  const quiz = await json("GET", `/${encodeURIComponent(id)}`).catch(async (error) => {
+  poll(open, 2000); // in case the server is starting again
+  quiz = await json("GET", `/${encodeURIComponent(id)}`).catch(async (error) => {
     if (error.status) clearTimeout(polling);
     if (error.status && error.status !== 401) await start();
     throw error;
   });
   clearTimeout(polling);
-  $("name").textContent = quiz.name;
-  $("notes").textContent = quiz.notes.map((note) => note[0].toUpperCase() + note.slice(1)).join(" ");
+  entitle();
+  $("notes").textContent = quiz.notes.map(sentence).join(" ");
   if (quiz.state === "ready") {
+    drafts.delete(`${id}/pasted`);
     show("quiz", "review", "tools");
     review = new Review(quiz, attempt);
   } else {
     show("quiz", quiz.state);
+    $("take-back").hidden = !drafts.get(`${id}/pasted`);
+    $("stage").textContent = quiz.waiting ? "Waiting for its turn" : "Writing questions";
     $("working").querySelector("progress").value = quiz.progress;
-    if (quiz.state === "working") polling = setTimeout(() => attempt(open), 400);
+    if (quiz.state === "working") poll(open, 400);
   }
+}
+
+function entitle() {
+  $("name").textContent = quiz.title || quiz.opening || quiz.name + (quiz.more.length ? ` and ${quiz.more.length} more` : "");
+  document.title = `${$("name").textContent} · qglight`;
 }
 
 async function start() {
@@ -61,52 +76,48 @@ async function start() {
   $("destination").textContent = destination
     ? `Your document's text is sent to ${destination}, which writes the questions.`
     : "Your document stays on the machine that serves this page.";
-  const row = ({ id, name, made }) => {
-    const remove = () => confirm(`Delete the quiz on ${name}?`) && attempt(() => request("DELETE", `/${id}`).then(start));
-    const date = element("time", {}, new Date(1000 * made).toLocaleDateString());
-    return element("li", {}, element("a", { href: `#${id}` }, name), date, button("Delete", remove, { ariaLabel: `Delete ${name}` }));
-  };
-  $("earlier").replaceChildren(...quizzes.map(row));
-  $("earlier-heading").hidden = !quizzes.length;
+  document.title = "qglight";
+  list(quizzes, attempt, start);
   show("start");
+  if (quizzes.some(({ state }) => state === "working")) poll(start, 1500, true);
 }
 
 async function make() {
-  const { file, text, count, choices, blanks } = form.elements;
-  const source = file.files[0] ?? new File([text.value], "Pasted text.txt");
-  if (!file.files[0] && !text.value.trim()) throw new Error("Choose a file, or paste some text.");
-  if (source.size > MAX_UPLOAD) throw new Error(`${source.name} is over the limit of 50 MB. Split it into parts.`);
-  const query = new URLSearchParams({ name: source.name, count: count.value, choices: choices.value, blanks: blanks.checked });
-  location.hash = (await json("POST", `?${query}`, source)).id;
-  file.value = "";
+  const { count, choices, blanks } = form.elements;
+  const { body, query, sent } = await gather();
+  const plan = Object.entries({ count: count.value, choices: choices.value, blanks: blanks.checked });
+  const { id } = await json("POST", `?${new URLSearchParams([...query, ...plan])}`, body);
+  sent(id);
+  location.hash = id;
 }
 
+async function cancel() {
+  if ($("working").hidden) return; // it was finished meanwhile
+  takeBack(quiz.id);
+  await discard(quiz.id);
+  location.replace("#");
+}
+
+const cardOf = (paragraph) => paragraph.closest("article") && Number(paragraph.closest("article").id.slice("entry-".length));
+
 function ask({ paragraph, before, words }) {
-  const after = paragraph.closest("article")?.id.slice("entry-".length);
+  const [asked, after, start] = [review, cardOf(paragraph), length(before)];
   getSelection().removeAllRanges();
   attempt(async () => {
     say("Writing a question…");
-    await review.ask(Number(paragraph.dataset.number), length(before), words, after && Number(after));
+    const spare = await asked.ask({ passage: Number(paragraph.dataset.number), start, end: start + length(words) });
+    await asked.insert(asked.quiz.entries, spare, after);
     say("");
   });
 }
 
 // Without a mouse, the words are typed.
 function askByTyping(paragraph) {
-  const dialog = $("asking");
-  const input = dialog.querySelector("input");
-  input.value = "";
-  input.oninput = () => input.setCustomValidity("");
-  dialog.querySelector("[type=button]").onclick = () => dialog.close();
-  dialog.onsubmit = (event) => {
-    const pattern = input.value.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-    const found = paragraph.textContent.match(new RegExp(`(?<![\\p{L}\\d])${pattern}`, "iu"));
-    if (found) return ask({ paragraph, before: paragraph.textContent.slice(0, found.index), words: found[0] });
-    event.preventDefault();
-    input.setCustomValidity("The passage does not have these words.");
-    input.reportValidity();
-  };
-  dialog.showModal();
+  const [asked, after] = [review, cardOf(paragraph)];
+  prompt($("asking"), "", async (words) => {
+    const spare = await asked.ask({ passage: Number(paragraph.dataset.number), words });
+    return () => attempt(() => asked === review && asked.insert(asked.quiz.entries, spare, after));
+  });
 }
 
 document.onselectionchange = () => {
@@ -127,7 +138,8 @@ document.onselectionchange = () => {
 document.onkeydown = (event) => {
   const key = event.key.toLowerCase();
   const command = event.ctrlKey || event.metaKey;
-  if (!review || event.target.closest("form, select") || event.altKey || (command && key !== "z")) return;
+  if (!review || event.target.closest("form, select, dialog") || event.altKey || (command && key !== "z")) return;
+  if (event.repeat && !key.startsWith("arrow")) return;
   const act = (name) => () => review.focused !== undefined && review.actions(review.focused)[name]();
   const paragraph = event.target.closest(".passage") ?? event.target.closest("article")?.querySelector(".passage");
   const inCards = !event.target.closest("#whole, .passage") && !event.shiftKey;
@@ -136,14 +148,15 @@ document.onkeydown = (event) => {
     arrowup: inCards && (() => review.move(-1)),
     k: act("keep"),
     e: act("edit"),
-    x: act("reject"),
+    x: () => act(review.entry(review.focused)?.status === "rejected" ? "restore" : "reject")(),
     r: act("replace"),
     a: () => (selected ? ask(selected) : paragraph && askByTyping(paragraph)),
     [command ? "z" : "u"]: () => attempt(() => review.undo()),
   }[key];
   if (action) {
     event.preventDefault();
-    keys = keys.then(() => queue).then(action); // on the card that the keys before it leave in focus
+    // It acts on the card that the keys before it leave in focus, unless they have opened an editor.
+    keys = keys.then(() => queue).then(() => review && !document.activeElement.closest("form") && action());
   }
 };
 
@@ -152,13 +165,23 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dragging", name === "dragover");
-    if (name === "drop") form.elements.file.files = event.dataTransfer.files;
+    if (name !== "drop") return;
+    if ($("start").hidden) say("To make another quiz, drop the files on the first page.", true);
+    else drop(event.dataTransfer);
   });
 }
 
+// The second click of a double click would land on whatever the first put there. Undo is meant to be repeated.
+const once = (event) => {
+  if (event.detail < 2 || !event.target.closest("button:not(#undo)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+};
+document.addEventListener("click", once, true);
+
 form.onsubmit = (event) => {
   event.preventDefault();
-  const submit = form.querySelector("button");
+  const submit = form.querySelector("button.main");
   submit.disabled = true;
   attempt(() => make().finally(() => (submit.disabled = false)));
 };
@@ -170,7 +193,18 @@ $("login").onsubmit = (event) => {
 $("ask").onpointerdown = (event) => event.preventDefault(); // or the selection would go first
 $("ask").onclick = () => selected && ask(selected);
 $("undo").onclick = () => attempt(() => review.undo());
-$("export").onclick = () => attempt(() => download(`/${review.quiz.id}/export?format=${$("format").value}`));
-window.addEventListener("beforeunload", (event) => review?.editing.size && event.preventDefault());
+$("export").onclick = () => attempt(() => review.export($("format").value));
+$("cancel").onclick = () => attempt(cancel);
+$("take-back").onclick = () => {
+  takeBack(quiz.id);
+  location.hash = "";
+};
+$("rename").onclick = () => {
+  const refresh = async () => {
+    quiz.title = (await json("GET", `/${quiz.id}`)).title;
+    entitle();
+  };
+  rename(quiz.id, $("name").textContent, () => attempt(refresh));
+};
 window.onhashchange = () => attempt(open);
 attempt(open);

@@ -1,12 +1,6 @@
-// A question beside its passage. Text only ever goes in as text nodes.
+// A question beside its passage.
 
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
-
-export const button = (label, onclick, properties) => element("button", { type: "button", onclick, ...properties }, label);
+import { button, element, sentence } from "./dom.js";
 
 // The server counts characters, and JavaScript counts their halves where they have two.
 export const length = (text) => [...text].length;
@@ -21,7 +15,9 @@ export function passage(text, number, answer = "", start = 0) {
   return made;
 }
 
-export function card({ id, status, passage: number, item }, label, actions, editing) {
+// With `fields`, it is an editor that holds them.
+export function card(entry, label, actions, fields) {
+  const { id, status, passage: number, item } = entry;
   const place = [item.section || item.title, item.page && `page ${item.page}`].filter(Boolean).join(", ");
   const source = element(
     "div",
@@ -29,9 +25,14 @@ export function card({ id, status, passage: number, item }, label, actions, edit
     element("p", { className: "place" }, place),
     passage(item.context, number, item.answer, item.answer_start),
   );
-  const body = editing ? editor(item, actions) : shown(item, status, actions);
+  const body = fields ? editor(fields, actions) : shown(entry, actions);
   const state = element("p", { className: "state" }, label);
   return element("article", { id: `entry-${id}`, className: status, tabIndex: 0, ariaLabel: label }, element("div", {}, state, ...body), source);
+}
+
+export function replaced({ item }, actions) {
+  const text = element("div", {}, item.question, element("p", {}, item.answer));
+  return element("li", {}, text, button("Bring back", actions.restore));
 }
 
 const DOUBTFUL = 0.75;
@@ -41,16 +42,24 @@ const DOUBTS = {
   clumsy: "Its wording may be clumsy.",
 };
 
-// The judge's doubt is shown until the reviewer has decided.
-function doubt({ quality, fault }, status) {
-  return status === "open" && fault in DOUBTS && quality < DOUBTFUL && element("p", { className: "doubt" }, `Check this one. ${DOUBTS[fault]}`);
+// A doubt is shown until the reviewer has decided.
+function doubt({ status, doubt: reason, item: { quality, fault } }) {
+  const why = reason ? sentence(reason) : quality < DOUBTFUL && DOUBTS[fault];
+  return status === "open" && why && element("p", { className: "doubt" }, `Check this one. ${why}`);
 }
 
-function shown(item, status, actions) {
-  const options = item.choices.map((choice) => element("li", { className: choice === item.answer ? "right" : "" }, choice));
+function option(choice, item, actions) {
+  if (choice === item.answer) return element("li", { className: "right" }, choice);
+  const makeRight = button("Make it the answer", () => actions.makeRight(choice), { ariaLabel: `Make “${choice}” the answer` });
+  return element("li", {}, element("div", {}, element("span", {}, choice), makeRight));
+}
+
+function shown(entry, actions) {
+  const { item, status } = entry;
+  const options = item.choices.map((choice) => option(choice, item, actions));
   const buttons =
     status === "rejected"
-      ? [button("Restore", actions.reject), button("Replace", actions.replace)]
+      ? [button("Restore", actions.restore), button("Replace", actions.replace)]
       : [
           button("Keep", actions.keep, { disabled: status === "kept" }),
           button("Edit", actions.edit),
@@ -61,41 +70,48 @@ function shown(item, status, actions) {
     element("h2", {}, item.question),
     options.length ? element("ol", { type: "A" }, ...options) : element("p", { className: "answer right" }, item.answer),
     item.explanation && element("p", { className: "explanation" }, item.explanation),
-    doubt(item, status),
+    doubt(entry),
     element("div", { className: "row" }, ...buttons),
   ];
 }
 
-function editor(item, actions) {
-  const field = (label, value, rows, required) => {
-    const input = element("textarea", { value, rows, required });
-    return [element("label", {}, label, input), input];
-  };
-  const wrong = item.choices.filter((choice) => choice !== item.answer);
-  const fields = [
-    field("Question", item.question, 3, true),
-    field("Answer", item.answer, 1, true),
-    field("Wrong options, one a line", wrong.join("\n"), 3, false),
-    ...(item.explanation ? [field("Explanation", item.explanation, 3, false)] : []),
-  ];
+// An item as an editor holds it. Only one with an explanation has a field for that.
+export function fieldsOf({ question, answer, choices, explanation }) {
+  return { question, answer, wrong: choices.filter((choice) => choice !== answer).join("\n"), ...(explanation && { explanation }) };
+}
+
+const tidy = (text) => text.trim().replace(/\s+/g, " ");
+
+// If the answer is now one of the wrong options, the two have changed places.
+export function changesIn(fields, item) {
+  const answer = tidy(fields.answer);
+  const choices = fields.wrong.split("\n").map(tidy).filter(Boolean);
+  const at = item.choices.length ? item.choices.indexOf(item.answer) : Math.random() * (choices.length + 1);
+  if (!choices.includes(answer)) choices.length && choices.splice(at, 0, answer);
+  else if (!choices.includes(item.answer)) choices.splice(at, 0, item.answer);
+  return { question: tidy(fields.question), answer, choices, explanation: tidy(fields.explanation ?? item.explanation) };
+}
+
+const LABELS = { question: "Question", answer: "Answer", wrong: "Wrong options, one a line", explanation: "Explanation" };
+const LINES = ["question", "answer"];
+
+function editor(fields, actions) {
+  const inputs = Object.entries(fields).map(([name, value]) => element("textarea", { name, value, rows: name === "answer" ? 1 : 3, required: LINES.includes(name) }));
   const form = element(
     "form",
     {},
-    ...fields.map(([label]) => label),
+    ...inputs.map((input) => element("label", {}, LABELS[input.name], input)),
     element("div", { className: "row" }, element("button", { className: "main" }, "Save"), button("Cancel", actions.cancel)),
   );
+  form.oninput = () => actions.type(Object.fromEntries(inputs.map(({ name, value }) => [name, value])));
   form.onsubmit = (event) => {
     event.preventDefault();
-    const tidy = (text) => text.trim().replace(/\s+/g, " ");
-    const [question, answer, lines, explanation = ""] = fields.map(([, input]) => input.value);
-    const choices = lines.split("\n").map(tidy).filter(Boolean);
-    const at = item.choices.length ? item.choices.indexOf(item.answer) : Math.random() * (choices.length + 1);
-    if (choices.length) choices.splice(at, 0, tidy(answer));
-    actions.save({ question: tidy(question), answer: tidy(answer), choices, explanation: tidy(explanation) });
+    actions.save();
   };
   form.onkeydown = (event) => {
+    if (event.isComposing) return;
     if (event.key === "Escape") actions.cancel();
-    if (event.key === "Enter" && !event.isComposing && fields.slice(0, 2).some(([, input]) => input === event.target)) {
+    if (event.key === "Enter" && LINES.includes(event.target.name)) {
       event.preventDefault();
       form.requestSubmit();
     }

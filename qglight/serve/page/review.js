@@ -1,60 +1,110 @@
 // A quiz under review. A change shows only once the server has stored it.
 
-import { card, element, length, passage } from "./cards.js";
-import { json } from "./server.js";
+import { card, changesIn, fieldsOf, passage, replaced } from "./cards.js";
+import { $, button, counted, element, say, sentence } from "./dom.js";
+import { drafts } from "./drafts.js";
+import { download, json } from "./server.js";
 
 const SHOWN = ["open", "kept", "rejected"];
-const $ = (id) => document.getElementById(id);
 
 export class Review {
   history = [];
-  editing = new Set();
 
   // `attempt` runs its tasks one after another, and shows why one failed.
   constructor(quiz, attempt) {
     Object.assign(this, { quiz, attempt });
+    this.editing = new Set(quiz.entries.map(({ id }) => id).filter((id) => drafts.get(this.key(id))));
     const whole = quiz.passages.map(({ text }, number) => Object.assign(passage(text, number), { tabIndex: 0 }));
     $("whole").lastElementChild.replaceChildren(element("div", {}, ...whole));
     $("whole").open = !quiz.entries.length;
     $("cards").replaceChildren();
-    this.draw(this.shown[0]?.id);
+    this.draw([...this.editing][0] ?? this.shown[0]?.id);
   }
 
+  key = (id) => `${this.quiz.id}/entry/${id}`;
+  entry = (id) => this.quiz.entries.find((entry) => entry.id === id);
+  with = (id, changes) => this.quiz.entries.map((entry) => (entry.id === id ? { ...entry, ...changes } : entry));
+
+  // A card with typing in it stays, even if it was replaced in another tab.
   get shown() {
-    return this.quiz.entries.filter((entry) => SHOWN.includes(entry.status));
+    return this.quiz.entries.filter(({ id, status }) => SHOWN.includes(status) || this.editing.has(id));
   }
 
   actions(id) {
-    const entry = () => this.quiz.entries.find((other) => other.id === id);
-    const next = () => this.shown[this.shown.indexOf(entry()) + 1]?.id ?? id;
-    const set = (changes) => this.quiz.entries.map((other) => (other.id === id ? { ...other, ...changes } : other));
-    const tasks = {
-      keep: () => this.change(set({ status: "kept" }), next()),
-      reject: () => (entry().status === "rejected" ? this.change(set({ status: "open" }), id) : this.change(set({ status: "rejected" }), next())),
-      replace: () => {
+    const next = () => this.shown[this.shown.indexOf(this.entry(id)) + 1]?.id ?? id;
+    // An action that waited its turn may find that its card has moved on.
+    const when = (statuses, task) => (given) =>
+      this.attempt(() => statuses.includes(this.entry(id).status) && !this.editing.has(id) && task(given));
+    return {
+      keep: when(SHOWN, () => this.change(this.with(id, { status: "kept" }), next())),
+      reject: when(["open", "kept"], () => this.change(this.with(id, { status: "rejected" }), next())),
+      restore: when(["rejected", "replaced"], () => this.change(this.with(id, { status: this.entry(id).was }), id)),
+      replace: when(SHOWN, () => {
         const spare = this.quiz.entries.find((other) => other.status === "spare");
         if (!spare) throw new Error("The text has no other question ready. Select words in it to ask about them.");
-        return this.insert(set({ status: "replaced" }), spare, id);
-      },
+        return this.insert(this.with(id, { status: "replaced" }), spare, id);
+      }),
+      makeRight: when(SHOWN, (answer) => this.change(this.reworded(id, { answer }), id)),
       edit: () => {
         this.editing.add(id);
         this.draw(id);
       },
+      type: (fields) => drafts.set(this.key(id), fields),
+      save: () => this.attempt(() => this.editing.has(id) && this.save(id)),
       cancel: () => {
-        this.editing.delete(id);
-        this.draw(id);
-      },
-      save: async (changes) => {
-        await this.change(set({ status: "kept", item: { ...entry().item, ...changes, fault: null } }), id);
-        tasks.cancel();
+        const typed = drafts.get(this.key(id));
+        if (typed) this.history.push({ typed, focus: id });
+        say(typed ? "Your edit was dropped. Undo brings it back." : "");
+        this.close(id);
       },
     };
-    return Object.fromEntries(Object.entries(tasks).map(([name, task]) => [name, (given) => this.attempt(() => task(given))]));
   }
 
-  async ask(number, start, words, after) {
-    const selection = { passage: number, start, end: start + length(words) };
-    await this.insert(this.quiz.entries, await json("POST", `/${this.quiz.id}/entries`, selection), after);
+  reworded(id, changes) {
+    return this.with(id, { status: "kept", item: { ...this.entry(id).item, ...changes } });
+  }
+
+  // If more was typed while it was on its way, the editor stays open.
+  async save(id) {
+    const { item } = this.entry(id);
+    const typed = () => drafts.get(this.key(id)) ?? fieldsOf(item);
+    const sent = typed();
+    await this.change(this.reworded(id, changesIn(sent, item)));
+    if (JSON.stringify(typed()) === JSON.stringify(sent)) this.close(id);
+  }
+
+  close(id) {
+    drafts.delete(this.key(id));
+    this.editing.delete(id);
+    this.draw(id);
+  }
+
+  // What is on the screen is what is exported, so open edits are saved first.
+  async export(format) {
+    for (const id of [...this.editing].filter((id) => drafts.get(this.key(id)))) {
+      $(`entry-${id}`).querySelector("textarea").focus();
+      await this.save(id);
+    }
+    if (format === "rows" || format === "labels") this.report(await json("GET", `/${this.quiz.id}/left-out?format=${format}`));
+    await download(`/${this.quiz.id}/export?format=${format}`);
+  }
+
+  report(reasons) {
+    const left = this.shown.filter(({ id }) => id in reasons);
+    const line = ([why, entries]) => element("li", {}, element("b", {}, entries.map((entry) => this.name(entry)).join(", ")), `: ${why}.`);
+    const lines = [...Map.groupBy(left, ({ id }) => reasons[id])].map(line);
+    const head = element("p", {}, sentence(`${counted(left.length, "question")} ${left.length === 1 ? "is" : "are"} left out of this export`));
+    $("left-out").replaceChildren(...(left.length ? [head, element("ul", {}, ...lines), button("Close", () => this.report({}))] : []));
+  }
+
+  name(entry) {
+    const number = this.shown.filter(({ status }) => status !== "rejected").indexOf(entry) + 1;
+    return number ? `Question ${number}` : `“${entry.item.question}”`;
+  }
+
+  // `words` has the passage's number, and either a `start` and an `end` or the typed `words`.
+  ask(words) {
+    return json("POST", `/${this.quiz.id}/entries`, words);
   }
 
   insert(entries, spare, after) {
@@ -72,17 +122,24 @@ export class Review {
 
   async undo() {
     if (!this.history.length) return;
-    const { entries, focus } = this.history.at(-1);
-    const added = this.quiz.entries.filter((entry) => !entries.some((earlier) => earlier.id === entry.id));
-    await this.store([...entries, ...added.map((entry) => ({ ...entry, status: "replaced" }))]);
+    const { entries, typed, focus } = this.history.at(-1);
+    if (typed) {
+      if (!drafts.get(this.key(focus))) drafts.set(this.key(focus), typed);
+      $(`entry-${focus}`)?.remove();
+      this.editing.add(focus);
+    } else {
+      const added = this.quiz.entries.filter((entry) => !entries.some((earlier) => earlier.id === entry.id));
+      await this.store([...entries, ...added.map((entry) => ({ ...entry, status: "replaced" }))]);
+    }
     this.history.pop();
     this.draw(focus);
   }
 
+  // The server works out what follows from an edit, such as where a new answer stands.
   async store(entries) {
     const edits = entries.map(({ id, status, item: { question, answer, choices, explanation } }) => ({ id, status, question, answer, choices, explanation }));
-    const { revision } = await json("PUT", `/${this.quiz.id}/entries`, { revision: this.quiz.revision, entries: edits });
-    Object.assign(this.quiz, { entries, revision });
+    await json("PUT", `/${this.quiz.id}/entries`, { revision: this.quiz.revision, entries: edits });
+    Object.assign(this.quiz, await json("GET", `/${this.quiz.id}/entries`));
   }
 
   get focused() {
@@ -95,19 +152,28 @@ export class Review {
     $(`entry-${this.shown[at < 0 ? 0 : at + steps]?.id}`)?.focus();
   }
 
-  // A card that is being edited is not made anew, so that what was typed stays.
+  // An open editor is neither made anew nor moved, so that it keeps its text, its caret and the focus.
   draw(focus) {
-    let count = 0;
     const cards = this.shown.map((entry) => {
-      const label = entry.status === "rejected" ? "Rejected" : `Question ${++count}${entry.status === "kept" ? ", kept" : ""}`;
-      const [old, editing] = [$(`entry-${entry.id}`), this.editing.has(entry.id)];
-      return editing && old?.querySelector("form") ? old : card(entry, label, this.actions(entry.id), editing);
+      const label = entry.status === "rejected" ? "Rejected" : `${this.name(entry)}${entry.status === "kept" ? ", kept" : ""}`;
+      const [old, fields] = [$(`entry-${entry.id}`), this.editing.has(entry.id) && (drafts.get(this.key(entry.id)) ?? fieldsOf(entry.item))];
+      if (!fields || !old?.querySelector("form")) return card(entry, label, this.actions(entry.id), fields);
+      old.querySelector(".state").textContent = old.ariaLabel = label;
+      return old;
     });
-    $("cards").replaceChildren(...cards);
+    for (const old of [...$("cards").children]) if (!cards.includes(old)) old.remove();
+    cards.forEach((made, at) => $("cards").children[at] !== made && $("cards").insertBefore(made, $("cards").children[at] ?? null));
     for (const mark of $("cards").querySelectorAll("mark")) mark.parentElement.scrollTop = mark.offsetTop - 100;
-    $("tally").textContent = `${this.shown.filter((entry) => entry.status === "kept").length} of ${count} kept`;
+
+    const gone = this.quiz.entries.filter(({ id, status }) => status === "replaced" && !this.editing.has(id));
+    $("replaced").hidden = !gone.length;
+    $("replaced").firstElementChild.textContent = `Replaced questions (${gone.length})`;
+    $("replaced").lastElementChild.replaceChildren(...gone.map((entry) => replaced(entry, this.actions(entry.id))));
+    const statuses = this.shown.map(({ status }) => status).filter((status) => status !== "rejected");
+    $("tally").textContent = `${statuses.filter((status) => status === "kept").length} of ${statuses.length} kept`;
     $("undo").disabled = !this.history.length;
+    this.report({});
     const target = $(`entry-${focus}`);
-    (target?.querySelector("textarea") ?? target)?.focus();
+    if (!document.activeElement.matches("#cards textarea")) (target?.querySelector("textarea") ?? target)?.focus();
   }
 }

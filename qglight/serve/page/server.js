@@ -1,8 +1,10 @@
 // Requests to the server.
 
+import { sentence } from "./dom.js";
+
 export class Refusal extends Error {
   constructor(status, cause) {
-    super(cause[0].toUpperCase() + cause.slice(1));
+    super(sentence(cause));
     this.status = status;
   }
 }
