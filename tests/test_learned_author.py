@@ -105,6 +105,7 @@ def test_a_repeated_lead_in_gives_no_answer_and_a_passage_without_one_is_done_to
         ("Pay at |https://orn.example/pay| today.", True),
         ("Pay at https://orn.example/pay?ref=|FLAT_ID| today.", False),
         ("Pay at |https://orn.example|/pay today.", False),
+        ("Pay at https://orn.example/?code:|north every month|.", False),
         ("It needs |the keyfile (a path|).", False),
         ("Visitors |must bring:| a passport.", False),
     ],

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, read_jsonl, shell
 
-import qglight
 from qglight.io.files import ASSETS
 
 # Ray stays on loopback and reports nothing. The workers take a CPU each, and writing needs a third.
@@ -17,7 +16,7 @@ LOCAL = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0
 
 
 @pytest.mark.slow
-def test_the_recipe_gives_each_files_pairs():
+def test_the_recipe_gives_each_files_pairs(real_harvester):
     Path("notes").mkdir()
     for number, record in enumerate(read_jsonl(ASSETS / "sample.jsonl")[:4]):
         Path(f"notes/{number}.txt").write_text(record["context"])
@@ -28,7 +27,6 @@ def test_the_recipe_gives_each_files_pairs():
     Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     shell(sys.executable, "recipe.py", env=os.environ | LOCAL | {"HOME": str(Path.cwd())}, timeout=600)
 
-    harvester = qglight.Harvester()
-    serial = [pair for file in Path("notes").absolute().iterdir() for pair in harvester.harvest(file)]
+    serial = [pair for file in Path("notes").absolute().iterdir() for pair in real_harvester.harvest(file)]
     found = [(row["source"], row["question"]) for file in Path("pairs").iterdir() for row in read_jsonl(file)]
     assert sorted(found) == sorted((pair.source, pair.question) for pair in serial) and len(found) >= 4

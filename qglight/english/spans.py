@@ -17,7 +17,7 @@ def completed(phrase: Phrase, words: range) -> range:
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether it is more than a lead-in, or a piece of an address, a formula or a name in code."""
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
-    inside = re.fullmatch(r"\S[/=?&+]", before) or re.fullmatch(r"[/=?&+(]\w", after)
+    inside = re.fullmatch(r"\S[/=?&+:]", before) or re.fullmatch(r"[/=?&+(]\w", after)
     return is_balanced(text[start:end]) and text[end - 1] != ":" and not inside
 
 
