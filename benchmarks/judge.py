@@ -21,14 +21,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from benchmarks.common import machine, measure
-from qglight.harvesting.wanted import MIN_QUALITY
 from qglight.io.output import write_jsonl
 from qglight.models.judge import LABELS
 from qglight.studies.tables import markdown
 from tools.corpus import MODEL, Labelled, Split, read_corpus
 from tools.judge import balanced, copied, labelled
 
-_FOLDS = 5
+_FOLDS, _PASS = 5, 0.6
 
 
 class Scored(NamedTuple):
@@ -87,8 +86,8 @@ def figures(rows: Sequence[Labelled], scored: Scored) -> Iterator[tuple[str, str
         yield name, f"{auc(qualities[own], sound[own]):.3f}"
 
     written = qualities[sound & torch.tensor([row.writer == MODEL for row in rows])]
-    passed = f"{(written >= MIN_QUALITY).float().mean():.0%}" if len(written) else ""
-    yield f"Sound model-written questions that reach {MIN_QUALITY} ({len(written):,})", passed
+    passed = f"{(written >= _PASS).float().mean():.0%}" if len(written) else ""
+    yield f"Sound model-written questions that reach {_PASS} ({len(written):,})", passed
     for number, fifth in enumerate(qualities.argsort(stable=True).tensor_split(5), 1):
         shares = f"{sound[fifth].float().mean():.0%} against {qualities[fifth].mean():.0%}"
         yield f"Sound in fifth {number} of the rows by quality, against its mean", shares

@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> int:
         "--min-quality",
         type=float,
         metavar="P",
-        help="the least chance that a kept pair is sound (default: 0.6)",
+        help="the least quality of a kept pair, from 0 to 1 (default: 0.8)",
     )
     add_verify_options(parser, "keep only the pairs whose answer a QA model recovers")
     add_harvester_options(parser)

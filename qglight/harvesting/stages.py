@@ -89,4 +89,4 @@ def _importance(item: Item) -> float:
     else:
         weight = _TOPICAL if words & stems(" ".join(passage.headings or [passage.title])) else _INCIDENTAL
     quality = 1 if item.quality is None else item.quality
-    return quality**1.5 * min(max(item.scores.get("worth", 1), 0), 1) ** 0.5 * weight
+    return quality**3 * min(max(item.scores.get("worth", 1), 0), 1) ** 0.5 * weight

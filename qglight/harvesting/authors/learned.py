@@ -1,5 +1,6 @@
 """The default author: a selector chooses the answers, and a writer asks about each."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,11 +19,12 @@ from qglight.models.judging import require_english
 from qglight.models.selector import Selection, Selector
 from qglight.models.writer import Writer
 from qglight.text.annotate import Annotator
-from qglight.text.example import overlapping
+from qglight.text.example import Question, overlapping
 from qglight.text.rows import Row
 from qglight.text.words import word_spans
 
 _MIN_WORTH, _QUESTIONS_AN_ANSWER, _BATCH = 0.2, 4, 64
+_DOUBT = 3
 
 
 class LearnedAuthor(Author):
@@ -77,7 +79,7 @@ class LearnedAuthor(Author):
         examples = list(Annotator(self.writer.source).examples(rows))
         beams = self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH)
         for answer, beam in zip(answers, beams, strict=True):
-            items = [replace(answer, question=q.text).scored(writer=q.score) for q in beam]
+            items = [_with_question(answer, question) for question in beam]
             yield next((item for item in items if not _fault(item)), items[0].drop(_fault(items[0])))
 
 
@@ -87,6 +89,12 @@ def _answers_in(passage: Passage, selection: Selection) -> Iterator[Item]:
         start, end = starts[words[0]], ends[words[-1]]
         if worth >= _MIN_WORTH and start >= passage.lead and is_whole(passage.text, start, end):
             yield Item(passage, "", passage.text[start:end], start, scores={"worth": worth})
+
+
+def _with_question(answer: Item, question: Question) -> Item:
+    """It is worth less as far as the writer was unsure of its words, which tells what the judge misses."""
+    worth = answer.scores["worth"] * math.exp(_DOUBT * question.score)
+    return replace(answer, question=question.text).scored(worth=worth, writer=question.score)
 
 
 def _fault(item: Item) -> str | None:

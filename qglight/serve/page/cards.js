@@ -35,7 +35,7 @@ export function replaced({ item }, actions) {
   return element("li", {}, text, button("Bring back", actions.restore));
 }
 
-const DOUBTFUL = 0.75;
+const DOUBTFUL = 0.85;
 const DOUBTS = {
   vague: "It may be unclear without the passage.",
   wrong: "The answer may not be right for it.",
