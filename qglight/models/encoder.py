@@ -67,10 +67,21 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, real: Tensor) -> Tensor:
-        query, key, value = self.project(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(query, key, value, real[:, None, None])
+        projected = self.project(states).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = self._attend(projected, real)
         states = self.first_norm(states + self.dropout(self.mix(attended.transpose(1, 2).flatten(2))))
         return self.second_norm(states + self.dropout(self.narrow(F.gelu(self.widen(states)))))
+
+    def _attend(self, projected: Tensor, real: Tensor) -> Tensor:
+        """In use on a CPU each row goes without its padding, whose rounding errors int8 would magnify."""
+        if self.training or not projected.is_cpu:
+            query, key, value = projected
+            return F.scaled_dot_product_attention(query, key, value, real[:, None, None])
+        attended = torch.zeros_like(projected[0])
+        for row, length in enumerate(real.sum(dim=1).tolist()):
+            query, key, value = projected[:, row : row + 1, :, :length]
+            attended[row, :, :length] = F.scaled_dot_product_attention(query, key, value)[0]
+        return attended
 
 
 class WordEncoder(nn.Module):

@@ -27,8 +27,7 @@ LABELS = ("sound", "clumsy", "vague", "wrong")
 _QUESTION_WORDS, _HEADING_WORDS, _PASSAGE_WORDS = 60, 30, 300
 _NEARBY = 30 * _PASSAGE_WORDS  # characters on each side of the answer, in which those words are sought
 _ROOT = 5  # letters that two forms of a word are taken to share
-# On a CPU each row goes alone: int8 would round the least trace of padding up to a change in `quality`.
-_WORDS_A_BATCH = {"cpu": 0}
+_WORDS_A_BATCH = {"cpu": 800}
 
 
 @dataclass(frozen=True)
