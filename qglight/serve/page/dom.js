@@ -20,7 +20,7 @@ export function say(text, error = false) {
 
 // A dialog with one field. It closes only once `submit` has succeeded, so a refusal costs no typing.
 export function prompt(dialog, value, submit) {
-  const [input, refusal] = [dialog.querySelector("input"), dialog.querySelector(".doubt")];
+  const [input, refusal] = [dialog.querySelector("input"), dialog.querySelector("[role=alert]")];
   const [confirm, cancel] = dialog.querySelectorAll("button");
   [input.value, refusal.textContent] = [value, ""];
   cancel.onclick = () => dialog.close();
