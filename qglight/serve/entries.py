@@ -80,7 +80,7 @@ class Entry(BaseModel):
             item = replace(item, kind=kind, quality=None, fault=None)
         if edit.answer != original.answer:
             item = _placed(item)
-        was = self.status if self.status in IN_THE_QUIZ else self.was
+        was = next((status for status in (edit.status, self.status) if status in IN_THE_QUIZ), self.was)
         changes = {
             "status": edit.status,
             "was": was,
