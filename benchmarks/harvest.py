@@ -40,7 +40,7 @@ def draw(folders: list[Path], into: Path, rng: Random) -> int:
 def main(prose: Path, work: Path, seed: int, rival: Path | None, model: list[str]) -> None:
     sources(prose)
     ours, rng, table = (Path(sys.executable), "-m", "qglight", "harvest"), Random(seed), []
-    systems = {"default": ours} | {
+    systems: dict[str, tuple[Path, *tuple[Path | str, ...]]] = {"default": ours} | {
         Path(name).name.replace(":", "-"): (*ours, f"--model={name}") for name in model
     }
     if rival:

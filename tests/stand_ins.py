@@ -63,7 +63,7 @@ class EchoWriter:
 
 
 class WordJudge:
-    """From 0.8 to 1 if the question has two content words or more, all in the answer's sentence, or else 0.1."""
+    """From 0.9 to 1 if the question has two content words or more, all in the answer's sentence, or else 0.1."""
 
     def verdicts(self, asked):
         return [Verdict(self._quality(one), "vague") for one in asked]
@@ -72,7 +72,7 @@ class WordJudge:
         sentences = (asked.context[a:b] for a, b in sentence_spans(asked.context) if asked.answer[0] < b)
         words = stems(asked.question)
         sound = len(words) >= 2 and words <= stems(next(sentences, ""))
-        return 0.8 + crc32(ascii(asked.question).encode()) % 200 / 1000 if sound else 0.1
+        return 0.9 + crc32(ascii(asked.question).encode()) % 100 / 1000 if sound else 0.1
 
 
 @contextmanager

@@ -201,11 +201,11 @@ def test_the_page_names_a_doubt_until_the_card_is_decided_and_exports_the_labels
         playwright.chromium.launch(executable_path=program) as browser,
     ):
         (page := browser.new_page()).goto(f"{client.base_url}/#{quiz.id}")
-        expect(page.locator(".doubt")).to_have_text(
+        expect(page.locator("article .doubt")).to_have_text(
             ["Check this one. It may be unclear without the passage."]
         )
         page.get_by_role("button", name="Reject").first.click()
-        expect(page.locator(".doubt")).to_have_count(0)
+        expect(page.locator("article .doubt")).to_have_count(0)
         page.get_by_label("Format").select_option("labels")
         with page.expect_download() as download:
             page.get_by_role("button", name="Export").click()

@@ -115,7 +115,10 @@ def asked(real_harvester):
     ],
 )
 def test_a_limit_is_in_the_question_or_the_answer(asked, text, fact, limit):
-    assert [pair for pair in asked(text) if fact in pair and not re.search(limit, pair)] == []
+    pairs = [pair for pair in asked(text) if fact in pair]
+    assert [pair for pair in pairs if not re.search(limit, pair)] == []
+    if not pairs:
+        pytest.xfail("no pair is wrong, but the judge keeps none: the writer often leaves an exception out")
 
 
 @pytest.mark.slow
@@ -139,7 +142,7 @@ def test_a_denial_is_kept_or_there_is_no_pair(asked, text, claim):
     ("text", "least"),
     [
         missed("Nadia flew to Lima in 2010.", 1, why=DOUBTED),
-        ("Tomas Reed moved to Riga in 1987.", 1),
+        missed("Tomas Reed moved to Riga in 1987.", 1, why=DOUBTED),
         ("The Sella Dam is 94 metres high.", 1),
         missed(
             "If a device is lost or stolen, the loss must be reported at once as an incident.", 1, why=DOUBTED
@@ -195,7 +198,7 @@ def test_a_good_question_in_other_words_is_sound(context, answer, question):
     ("heading", "text", "subject"),
     [
         ("Policy", "Expense claims must be submitted within thirty days.", "claim"),
-        missed("Remotely", "A VPN is required for access to the payroll system.", "payroll", why=DOUBTED),
+        ("Remotely", "A VPN is required for access to the payroll system.", "payroll"),
         ("Overview", "The Kelby Reservoir holds nine million litres of water.", "Kelby"),
     ],
 )

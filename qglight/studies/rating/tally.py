@@ -47,7 +47,7 @@ _SHARES: dict[str, tuple[str, tuple[str, ...], Callable[[Rating], bool | None]]]
 
 def tally(key: Path, sheets: Sequence[Path], baseline: str | None = None) -> dict[str, Any]:
     """Each sheet is one rater's. A question that several rated counts once, with the mean of their verdicts."""
-    stored = read_json(key) if key.suffix.lower() not in (".csv", ".jsonl", ".xlsx") else None
+    stored: Any = read_json(key) if key.suffix.lower() not in (".csv", ".jsonl", ".xlsx") else None
     require(
         isinstance(stored, dict) and stored.get("qglight_rating") == KEY_FORMAT,
         f"{key} is not a key that `qglight rate draw` wrote. Give the key first, and then the sheets",
