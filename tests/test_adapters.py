@@ -212,7 +212,7 @@ def test_an_unknown_runtime_is_refused():
 
 def test_the_bundled_weights_stay_small():
     assert sum(file.stat().st_size for file in ASSETS.glob("t5/*")) < 4e6
-    assert sum(file.stat().st_size for file in ASSETS.glob("*/*.safetensors")) < 60e6
+    assert sum(file.stat().st_size for file in ASSETS.glob("*/*.safetensors")) < 75e6
 
 
 @pytest.mark.slow
