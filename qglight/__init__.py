@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from qglight.harvesting.harvester import Harvester, harvest, quiz
     from qglight.harvesting.item import Item, Pair
     from qglight.heads.base import Head, HeadOutput
+    from qglight.metrics.base import Attempt, RowMetric
     from qglight.models.generator import Question, QuestionGenerator, Result, load
     from qglight.models.judging import judge
     from qglight.training.data.module import QuestionData
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "LLM",
+    "Attempt",
     "Author",
     "Batch",
     "Core",
@@ -42,6 +44,7 @@ __all__ = [
     "QuestionModel",
     "Record",
     "Result",
+    "RowMetric",
     "Sizes",
     "harvest",
     "judge",
@@ -60,6 +63,7 @@ _HOMES = {
     "qglight.harvesting.harvester": ("Harvester", "harvest", "quiz"),
     "qglight.harvesting.item": ("Item", "Pair"),
     "qglight.heads.base": ("Head", "HeadOutput"),
+    "qglight.metrics.base": ("Attempt", "RowMetric"),
     "qglight.models.generator": ("Question", "QuestionGenerator", "Result", "load"),
     "qglight.models.judging": ("judge",),
     "qglight.training.data.module": ("QuestionData",),

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from qglight.cli import Parser
+from qglight.cli.options import add_metric_option
 
 log = logging.getLogger(__name__)
 
@@ -30,18 +31,26 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--columns", nargs="+", default=[], metavar="SCORE", help="the scores to show, as in bleu4,rouge_l"
     )
+    add_metric_option(parser)
     parser.add_argument("--format", choices=("markdown", "latex", "json"), default="markdown")
     given = parser.parse_intermixed_args(arguments)
 
-    from qglight.studies.compare import choose_columns, compare, format_comparison
+    from qglight.studies.compare import compare, format_comparison
+    from qglight.studies.measuring import metric_settings, open_metrics
     from qglight.studies.tables import latex, markdown
 
-    columns = choose_columns(",".join(given.columns)) if given.columns else None
     comparison = compare(
-        given.paths, given.baseline, references=given.references, protocol=given.protocol, columns=columns
+        given.paths,
+        given.baseline,
+        references=given.references,
+        protocol=given.protocol,
+        columns=",".join(given.columns) if given.columns else None,
+        metrics=open_metrics(metric_settings(given.metrics)),
     )
     log.info(comparison["signature"])
+    for name, signature in comparison["metrics"].items():
+        log.info(f"{name}: {signature}")
     if given.format == "json":
         print(json.dumps(comparison, ensure_ascii=False, indent=2))
     else:
-        print(format_comparison(comparison, latex if given.format == "latex" else markdown, columns))
+        print(format_comparison(comparison, latex if given.format == "latex" else markdown))

@@ -28,6 +28,17 @@ def add_judge_option(parser: argparse.ArgumentParser, purpose: str = "use this j
     parser.add_argument("--judge", metavar="DIR", help=f"{purpose}: a folder that `qglight fit-judge` wrote")
 
 
+def add_metric_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--metric",
+        dest="metrics",
+        action="append",
+        default=[],
+        metavar="[NAME=]CLASS",
+        help="also score by Judge, RoundTrip, BERTScore or my_file.MyMetric; may be repeated",
+    )
+
+
 def add_rerank_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rerank", action="store_true", help="let the judge choose among the beam (English only)"

@@ -3,7 +3,7 @@
 import json
 
 from qglight.cli import Parser
-from qglight.cli.options import column_names
+from qglight.cli.options import add_metric_option, column_names
 from qglight.errors import require
 
 
@@ -20,16 +20,27 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--protocol", choices=("single", "grouped"), default="single")
     parser.add_argument("--tokenized", action="store_true", help="the text is already split into tokens")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
+    add_metric_option(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     given = parser.parse_args(arguments)
 
     from qglight.io.predictions import read_predictions
 
-    rows = read_predictions(given.predictions, given.references, given.sources, given.columns)
+    for_metrics = ("answer", "answer_start", "title", "section") if given.metrics else ()
+    names = {field: column for field, column in given.columns.items() if field not in for_metrics}
+    rows = read_predictions(given.predictions, given.references, given.sources, names)
     require(
         all(row.references for row in rows), f"{given.predictions} has no references: pass --references FILE"
     )
     sources = [row.source for row in rows if row.source is not None]
+
+    own = {}
+    if given.metrics:
+        from qglight.studies.measuring import attempts_of, measure, metric_settings, open_metrics
+
+        metrics = open_metrics(metric_settings(given.metrics))
+        attempts = attempts_of(rows, metrics, given.references or given.predictions, given.columns)
+        own = measure(metrics, attempts).results
 
     from qglight.metrics.scoring import format_scores, score
 
@@ -41,4 +52,5 @@ def main(arguments: list[str]) -> None:
         tokenized=given.tokenized,
         meteor=given.meteor,
     )
+    scores |= own
     print(json.dumps(scores) if given.json else format_scores(scores))

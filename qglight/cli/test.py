@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qglight.cli import Parser
 from qglight.cli.options import (
+    add_metric_option,
     add_rerank_option,
     add_runtime_option,
     add_search_options,
@@ -37,6 +38,7 @@ def main(arguments: list[str]) -> None:
     add_search_options(parser)
     add_rerank_option(parser)
     add_runtime_option(parser)
+    add_metric_option(parser)
     add_verify_options(parser, "also count how often a QA model recovers the answer")
     parser.add_argument("--no-meteor", dest="meteor", action="store_false", help="spare Java's 15 seconds")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
@@ -49,6 +51,7 @@ def main(arguments: list[str]) -> None:
         parser.error("--model needs --data.test")
 
     from qglight.hardware import reuse_freed_memory
+    from qglight.studies.measuring import metric_settings
     from qglight.studies.testing import Setting, evaluate, format_results
     from qglight.training.run import Run
 
@@ -56,6 +59,7 @@ def main(arguments: list[str]) -> None:
     subject = given.model or (Run.open(given.run) if given.run else Run.latest())
     named = ("rows", "columns", "output", "protocol", "meteor", "devices", "accelerator", "rerank", "runtime")
     options = {name: getattr(given, name) for name in named}
+    options["metrics"] = metric_settings(given.metrics)
     setting = Setting(**options, search=search_changes(given), verifier=verifier_name(given))
     if results := evaluate(subject, setting):
         print(json.dumps(results) if given.json else format_results(results))

@@ -1,5 +1,6 @@
 """Fetching pretrained models, and loading them with `transformers`."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterator
@@ -103,6 +104,19 @@ def from_pretrained(kind: str, name: str | Path, **options: Any) -> Any:
             raise InputError(
                 f"cannot load {name}: {_cause(error)}\nGive a hub id that can be reached, or a folder."
             ) from error
+
+
+def identify(name: str) -> str:
+    """A model that has been loaded, in words that change with its weights: a hub id and commit, or a digest."""
+    if Path(name).is_dir():
+        hasher = hashlib.sha256()
+        for path in sorted(file for kind in ("*.safetensors", "*.bin") for file in Path(name).glob(kind)):
+            with path.open("rb") as stream:
+                hasher.update(hashlib.file_digest(stream, "sha256").digest())
+        return hasher.hexdigest()[:8]
+    from huggingface_hub import try_to_load_from_cache
+
+    return f"{name}@{Path(str(try_to_load_from_cache(name, 'config.json'))).parent.name[:8]}"
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -129,4 +129,5 @@ def score(
 
 def format_scores(scores: dict[str, Any]) -> str:
     lines = [f"{label:<13}{scores[name]:6.2f}" for name, label in LABELS.items() if scores[name] is not None]
-    return "\n".join([*lines, scores["signature"]])
+    own = [f"{name:<12} {scores[name]:6.2f}  {signed}" for name, signed in scores.get("metrics", {}).items()]
+    return "\n".join([*lines, scores["signature"], *own])

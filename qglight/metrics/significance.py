@@ -14,16 +14,18 @@ TESTED = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l", "question_word_accuracy
 _SEED_DRAWS = 20  # for each resample of the paragraphs: they cost nothing, and t has long tails
 
 
-def paragraph_sums(rows: Sequence[Mapping[str, Any]], protocol: Protocol) -> np.ndarray:
+def paragraph_sums(
+    rows: Sequence[Mapping[str, Any]], protocol: Protocol, own: Sequence[Sequence[float]] = ()
+) -> np.ndarray:
     """[paragraphs, 14]: BLEU's ten counts, then ROUGE-L and items, then question words right and wanted.
 
     A row has a "paragraph", a "source", a "prediction" and a "reference". Of a list of references, the first
-    gives the question word.
+    gives the question word. Each list of rows' scores in `own` adds two columns: its sum, and the rows.
     """
     numbers = {
         paragraph: index for index, paragraph in enumerate(dict.fromkeys(row["paragraph"] for row in rows))
     }
-    sums = np.zeros((len(numbers), 14))
+    sums = np.zeros((len(numbers), 14 + 2 * len(own)))
     predictions, references, sources = (
         [row[name] for row in rows] for name in ("prediction", "reference", "source")
     )
@@ -32,14 +34,19 @@ def paragraph_sums(rows: Sequence[Mapping[str, Any]], protocol: Protocol) -> np.
     for row in rows:
         reference = row["reference"] if isinstance(row["reference"], str) else row["reference"][0]
         if (right := asks_alike(row["prediction"], reference)) is not None:
-            sums[numbers[row["paragraph"]], 12:] += [100 * right, 1]
+            sums[numbers[row["paragraph"]], 12:14] += [100 * right, 1]
+    for row, *scores in zip(rows, *own, strict=True):
+        sums[numbers[row["paragraph"]], 14:] += [part for score in scores for part in (score, 1)]
     return sums
 
 
 def paired_bootstrap(
-    system: Sequence[np.ndarray], baseline: Sequence[np.ndarray], resamples: int = 1000
+    system: Sequence[np.ndarray],
+    baseline: Sequence[np.ndarray],
+    resamples: int = 1000,
+    own: Sequence[str] = (),
 ) -> dict[str, dict[str, float]]:
-    """For each score in `TESTED`: the difference of the two means over seeds, and its 95% interval.
+    """For each score in `TESTED` and `own`: the difference of the two means over seeds, and its 95% interval.
 
     Every run is scored on the same resamples of whole paragraphs, whose questions are not independent. One
     paragraph gives the difference only. A side with one run adds nothing for its seed.
@@ -54,7 +61,7 @@ def paired_bootstrap(
     differences = ours.mean(axis=0) - theirs.mean(axis=0)
     drawn = np.repeat(differences[1:], _SEED_DRAWS, axis=0)
     drawn += seed_luck(ours[:, 0], theirs[:, 0], len(drawn), rng)
-    columns = zip(TESTED, differences[0], *np.percentile(drawn, [2.5, 97.5], axis=0), strict=True)
+    columns = zip((*TESTED, *own), differences[0], *np.percentile(drawn, [2.5, 97.5], axis=0), strict=True)
     return {
         name: {"difference": float(d)} | ({"low": float(low), "high": float(high)} if paragraphs > 1 else {})
         for name, d, low, high in columns
@@ -79,6 +86,5 @@ def _scores(totals: np.ndarray) -> tuple[float, ...]:
     counts = totals[:10].astype(int).tolist()
     return (
         *(bleu_from(counts, order) for order in (1, 2, 3, 4)),
-        totals[10] / max(totals[11], 1),
-        totals[12] / max(totals[13], 1),
+        *(totals[10::2] / np.maximum(totals[11::2], 1)),
     )

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from qglight.errors import InputError, require
 from qglight.io.files import read_json, read_lines
 from qglight.io.predictions import Prediction, join_by_id, read_predictions
 from qglight.metrics import diagnostics
+from qglight.metrics.base import Attempt, RowMetric
 from qglight.metrics.scoring import Protocol, score, tokenize
+from qglight.studies.measuring import Measured, attempts_of, measure
 from qglight.text.words import plain_words
 from qglight.training.run import Run
 
@@ -27,6 +29,7 @@ class Entry:
     rows: list[Prediction]
     results: dict[str, Any]
     run: Run | None = None
+    measured: Measured = field(default_factory=Measured)
 
     @property
     def protocol(self) -> Protocol:
@@ -39,11 +42,16 @@ class Entry:
 
 
 def read_entries(
-    paths: Sequence[Path], references: str | None, protocol: Protocol | None, meteor: bool | None
+    paths: Sequence[Path],
+    references: str | None,
+    protocol: Protocol | None,
+    meteor: bool | None,
+    metrics: Mapping[str, RowMetric],
 ) -> list[Entry]:
     """An entry for each path, or for each trial of a sweep. All have the rows of the first tested folder.
 
-    Files are scored here. If `meteor` is None, they get METEOR when a folder has it.
+    Files are scored here. If `meteor` is None, they get METEOR when a folder has it. Every entry is scored
+    by `metrics` anew.
     """
     paths = list({found.resolve(): found for path in paths for found in _expand(path.expanduser())}.values())
     folders = {path: _read_folder(path) for path in paths if path.is_dir()}
@@ -62,9 +70,23 @@ def read_entries(
     answers = (
         [json.loads(line)["answer"] for line in read_lines(tested.path / _PREDICTIONS)] if tested else None
     )
-    return [
-        entry if entry.results else _score(entry, protocol or "single", meteor, answers) for entry in entries
-    ]
+    entries = [e if e.results else _score(e, protocol or "single", meteor, answers) for e in entries]
+    if not metrics:
+        return entries
+    source = tested.path / _PREDICTIONS if tested else references or entries[0].path
+    attempts = attempts_of(entries[0].rows, metrics, str(source), {})
+    return [_measure(entry, metrics, attempts) for entry in entries]
+
+
+def _measure(entry: Entry, metrics: Mapping[str, RowMetric], attempts: Sequence[Attempt]) -> Entry:
+    own = [replace(one, prediction=row.prediction) for one, row in zip(attempts, entry.rows, strict=True)]
+    measured = entry.measured | measure(metrics, own)
+    results = {
+        name: value
+        for name, value in entry.results.items()
+        if name != "verifier" or "round_trip" not in metrics
+    }
+    return replace(entry, results=results | measured.results, measured=measured)
 
 
 def _expand(path: Path) -> list[Path]:
@@ -93,7 +115,13 @@ def _read_folder(folder: Path) -> Entry:
         len(rows) == results["rows"],
         f"{folder} was scored on {results['rows']} rows, but its {_PREDICTIONS} has {len(rows)}: test it again",
     )
-    return Entry(folder, rows, results, run or _run_around(folder, results))
+    return Entry(
+        folder,
+        rows,
+        results,
+        run or _run_around(folder, results),
+        Measured.read(results, folder / _PREDICTIONS),
+    )
 
 
 def _run_around(folder: Path, results: dict[str, Any]) -> Run | None:
@@ -155,7 +183,8 @@ def _follow(entry: Entry, leader: Entry) -> Entry:
     for row, index in zip(leader.rows, order, strict=True):
         _require_same_row(entry.rows[index], row, f"{entry.path}, row {index + 1}", str(leader.path))
         rows.append(replace(row, prediction=entry.rows[index].prediction))
-    return replace(entry, rows=rows)
+    scores = {name: [values[index] for index in order] for name, values in entry.measured.rows.items()}
+    return replace(entry, rows=rows, measured=replace(entry.measured, rows=scores))
 
 
 def _require_same_row(row: Prediction, other: Prediction, place: str, other_file: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -44,7 +44,7 @@ def render_report(
         scores=scoring.LABELS,
         diagnostics=diagnostics.LABELS,
         confusion=_confusion(results["confusion"]),
-        curves=_curves(log),
+        curves=_curves(log, results.get("metrics", ())),
         best=with_pictures(best),
         worst=with_pictures(worst),
     )
@@ -56,12 +56,12 @@ def _confusion(counts: Mapping[str, Mapping[str, int]]) -> str:
     return heat_map(list(counts), list(counts), shades, texts)
 
 
-def _curves(log: Rows) -> list[str]:
+def _curves(log: Rows, own: Container[str]) -> list[str]:
     charts: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     for row in log:
         for name, value in row.items():
             split, _, metric = name.partition("/")
-            if metric.endswith(_DRAWN) and math.isfinite(value):
+            if (metric.endswith(_DRAWN) or metric in own) and math.isfinite(value):
                 charts[metric][split].append((row["step"] + 1, value))  # the log counts from 0
     return [curves(metric, lines) for metric, lines in charts.items()]
 

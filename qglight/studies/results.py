@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from qglight.errors import InputError
 from qglight.io.files import read_json
 from qglight.models.folder import describe_model
 from qglight.search import Decoding
+from qglight.studies.measuring import Measured
 from qglight.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -52,13 +55,18 @@ def make_place(run: Run, results: Mapping[str, Any]) -> Path:
     return run.folder
 
 
-def with_earlier_scores(results: dict[str, Any], path: Path) -> dict[str, Any]:
-    """If `path` has the same test, keep its METEOR and its round trip where these were not measured again."""
-    earlier = read_json(path) if path.is_file() else {}
-    if any(earlier.get(name) != results.get(name) for name in ("model", "signature", "decoding", "bleu1")):
-        return results
-    optional = ("meteor", "round_trip", "verifier")
-    return results | {name: earlier.get(name) for name in optional if results[name] is None}
+def with_earlier_scores(
+    results: dict[str, Any], measured: Measured, folder: Path
+) -> tuple[dict[str, Any], Measured]:
+    """If `folder` has the same test, keep those of its scores that were not measured again."""
+    earlier = read_json(path) if (path := folder / "metrics.json").is_file() else {}
+    same = ("model", "signature", "test_rows", "decoding", "bleu1")
+    if any(earlier.get(name) != results.get(name) for name in same):
+        return results, measured
+    with suppress(InputError, OSError, ValueError):  # its predictions are damaged, and about to be replaced
+        measured = Measured.read(earlier, folder / "predictions.jsonl") | measured
+    kept = {name: earlier.get(name) for name in ("meteor", "round_trip", "verifier") if results[name] is None}
+    return results | kept | measured.results, measured
 
 
 def _aside(run: Run, settings: Mapping[str, Any]) -> Path:

@@ -1,9 +1,8 @@
-"""Testing a saved model. It needs no config but the run's own, and no head's code."""
+"""Testing a saved model. It needs no config but the run's own, and no head's code, only its metrics'."""
 
 import logging
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from pytorch_lightning import Trainer
@@ -15,12 +14,13 @@ from qglight.errors import InputError, require
 from qglight.io.files import write_json, write_text
 from qglight.io.output import write_jsonl
 from qglight.metrics import diagnostics
+from qglight.metrics.base import Attempt
 from qglight.metrics.scoring import Protocol, format_scores, score
 from qglight.models.folder import SavedModel
 from qglight.models.int8 import Int8Model
 from qglight.models.reranking import open_reranker
 from qglight.models.runtimes import Runtime, open_int8_if_suited, open_model
-from qglight.models.verifier import Verifier
+from qglight.studies.measuring import Measured, measure, open_metrics
 from qglight.studies.report import render_report
 from qglight.studies.results import departures, make_place, with_earlier_scores
 from qglight.text.example import Question
@@ -40,7 +40,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Setting:
-    """How to test. Without `rows` it is on those that the run set aside; `search` changes the model's own."""
+    """How to test. Without `rows` it is on those that the run set aside; `search` changes the model's own.
+
+    `metrics` are added to the run's, and are written as in a config.
+    """
 
     rows: str | None = None
     columns: dict[str, str] | None = None
@@ -53,6 +56,7 @@ class Setting:
     verifier: str | None = None
     rerank: bool = False
     runtime: Runtime | None = None
+    metrics: dict[str, Any] = field(default_factory=dict)
 
 
 class _Tested(QuestionModel):
@@ -100,7 +104,7 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
     device = trainer.strategy.root_device
     int8 = open_int8_if_suited(name, device, setting.runtime, **setting.search)
     module = _Tested(model, int8 or model, setting.rerank, data.test_rows)
-    verifier = Verifier(setting.verifier, device) if setting.verifier else None
+    metrics = open_metrics(_metrics(run, setting), device) if trainer.is_global_zero else {}
     trainer.test(module, data, verbose=False)
     if not trainer.is_global_zero:
         return {}
@@ -114,18 +118,24 @@ def evaluate(subject: Run | str, setting: Setting | None = None) -> dict[str, An
         decoding |= {"runtime": "int8"} if int8 else {}
     results |= diagnostics.diagnose(items) | {"rows": len(items), "decoding": decoding}
     results |= {"test_rows": data.test_digest, "rows_seen_in_training": seen, **identity}
-    results |= {"round_trip": None, "verifier": setting.verifier, "runtime_asked": setting.runtime}
-    if verifier:
-        passed = verifier.passes(list(zip(data.test_rows, predictions, strict=True)), "Round trip")
-        results["round_trip"] = 100 * fmean(passed)
+    verifier = metrics["round_trip"].name if "round_trip" in metrics else None
+    results |= {"round_trip": None, "verifier": verifier, "runtime_asked": setting.runtime}
+    measured = measure(metrics, list(map(Attempt.at, data.test_rows, predictions)))
+    results |= measured.results
     if setting.output:
-        _write(setting.output, results, module, model, run)
+        _write(setting.output, results, measured, module, model, run)
     elif run:
         place = make_place(run, results)
-        _write(place, with_earlier_scores(results, place / "metrics.json"), module, model, run)
+        _write(place, *with_earlier_scores(results, measured, place), module, model, run)
         if not departures(run, results):
             tracking.send_test_scores(run, results)
     return results
+
+
+def _metrics(run: Run | None, setting: Setting) -> dict[str, Any]:
+    own = run.settings["model"].get("metrics") if run else None
+    verify = {"class_path": "qglight.metrics.round_trip.RoundTrip", "init_args": {"model": setting.verifier}}
+    return (own or {}) | ({"round_trip": verify} if setting.verifier else {}) | setting.metrics
 
 
 def _data(run: Run | None, model: SavedModel, setting: Setting) -> QuestionData:
@@ -165,14 +175,20 @@ def _seen(run: Run | None, data: QuestionData) -> int | None:
 
 
 def _write(
-    output: Path, results: dict[str, Any], tested: _Tested, model: SavedModel, run: Run | None
+    output: Path,
+    results: dict[str, Any],
+    measured: Measured,
+    tested: _Tested,
+    model: SavedModel,
+    run: Run | None,
 ) -> None:
     page = render_report(
         output.absolute().name, results, read_log(run.log) if run else [], tested.written, model
     )
     # The scores go first and come back last, so they never stand beside another test's predictions.
     (output / "metrics.json").unlink(missing_ok=True)
-    write_jsonl(output / "predictions.jsonl", _predictions(tested.written, tested.rows))
+    rows = _predictions(tested.written, tested.rows)
+    write_jsonl(output / "predictions.jsonl", (row | measured.of_row(n) for n, row in enumerate(rows)))
     write_text(output / "report.html", page)
     write_json(output / "metrics.json", results)
     log.info(f"Wrote metrics.json, predictions.jsonl and report.html to {output}")

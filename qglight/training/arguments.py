@@ -5,6 +5,7 @@ import re
 from argparse import ArgumentError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -14,9 +15,12 @@ from qglight.configs import find_config
 from qglight.errors import InputError, require
 from qglight.training.run import read_settings
 
-_CORE, _HEADS = "--model.core.", "--model.heads"
+_CORE, _BY_NAME = "--model.core.", ("--model.heads", "--model.metrics")
 _HEAD_ADVICE = (
     "Is a name misspelt? --model.heads.NAME=CLASS adds a head (see `qglight heads`); weight 0 turns one off."
+)
+_METRIC_ADVICE = (
+    "A metric is Judge, RoundTrip, BERTScore, or a subclass of RowMetric, as in my_file.MyMetric."
 )
 
 
@@ -25,17 +29,18 @@ def config_names(arguments: Sequence[str]) -> list[str]:
 
 
 def expand(arguments: Sequence[str]) -> list[str]:
-    """Read each config, and give its heads as a flag each: given whole, they would replace the earlier ones."""
+    """Read each config, and give its heads and metrics as a flag each: given whole, they would replace others."""
     expanded = []
     for flag, value in _pairs(arguments):
         if flag in ("--config", "-c"):
             settings = read_settings(find_config(value))
             require("method" not in settings, f"{value} is a sweep: run it with `qglight sweep {value}`")
             model = settings.get("model")
-            heads = model.pop("heads", None) if isinstance(model, dict) else None
-            expanded += [inline(settings), *_head_flags(heads or {})]
-        elif flag == _HEADS and (heads := _mapping(value)):
-            expanded += _head_flags(heads)
+            model = model if isinstance(model, dict) else {}
+            named = [_flag_each(group, model.pop(group.rpartition(".")[2], None) or {}) for group in _BY_NAME]
+            expanded += [inline(settings), *chain(*named)]
+        elif flag in _BY_NAME and (plugins := _mapping(value)):
+            expanded += _flag_each(flag, plugins)
         elif flag.startswith(_CORE) and value == "null":  # as a flag, it would arrive as the text "None"
             nested: Any = None
             for name in reversed(flag.removeprefix(_CORE).removeprefix("init_args.").split(".")):
@@ -57,7 +62,7 @@ def _pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
         flag, equals, value = argument.partition("=")
         if flag.startswith("--") and value == "None":  # as a W&B agent writes null
             argument, value = f"{flag}=null", "null"
-        if flag in ("--config", "-c", _HEADS) or (flag.startswith(_CORE) and not flag.endswith(".help")):
+        if flag in ("--config", "-c", *_BY_NAME) or (flag.startswith(_CORE) and not flag.endswith(".help")):
             value = value if equals else next(remaining, "")
             require(value, f"{flag} needs a value")
             yield flag, value
@@ -73,11 +78,13 @@ def _mapping(text: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _head_flags(heads: Any) -> list[str]:
+def _flag_each(group: str, plugins: Any) -> list[str]:
+    kind = group.rpartition(".")[2]
     require(
-        isinstance(heads, dict), "model.heads should give each head a name, as in `match: {class_path: ...}`"
+        isinstance(plugins, dict),
+        f"model.{kind} should give each {kind[:-1]} a name, as in `NAME: {{class_path: ...}}`",
     )
-    return [f"{_HEADS}.{name}={json.dumps(head, default=str)}" for name, head in heads.items()]
+    return [f"{group}.{name}={json.dumps(plugin, default=str)}" for name, plugin in plugins.items()]
 
 
 @contextmanager
@@ -101,6 +108,9 @@ def _gist(message: str) -> str:
         line for line in dict.fromkeys(lines) if line and not re.match(noise + "|Given value:", line)
     )
     gist = re.sub(r'Parser key ("[^"]*"):', r"In \1:", gist)[:500]
+    if "model.metrics" in message and re.search("is abstract|import|valid subclass|no attribute", message):
+        gist = "A metric has no class, or no `score`." if "is abstract" in message else gist
+        return f"{gist.partition(' Subclass types')[0]}\n{_METRIC_ADVICE}"
     if "model.heads" in message and re.search("is abstract|import|valid subclass", message):
         gist = (
             "In model.heads: a head has no class."

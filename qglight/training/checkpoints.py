@@ -18,8 +18,6 @@ from qglight.training.internals import can_resume_exactly
 from qglight.training.run import Run
 from qglight.training.stored import CHECKPOINT_FORMAT
 
-MONITOR = "val/bleu4"
-
 
 class WholeCheckpoints(TorchCheckpointIO):
     """Lightning moves a checkpoint in from the temporary folder, which is not atomic across file systems."""
@@ -84,7 +82,7 @@ class Keeper(Checkpoint):
         self.validated_step = trainer.global_step
         scores = validation_scores(trainer)
         # A tie goes to the later model: on a few rows BLEU-4 can stay 0 while the model learns.
-        if scores[MONITOR] >= self.best.get(MONITOR, -math.inf):
+        if module.merit(scores) >= module.merit(self.best):
             self.best = scores | {"step": trainer.global_step}
             self.export(trainer, module)
             self._save(trainer, "best")

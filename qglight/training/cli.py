@@ -20,6 +20,7 @@ from qglight.hardware import choose_device, has_bf16, require_precision
 from qglight.heads.base import installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
+from qglight.metrics.base import installed_metrics
 from qglight.models.folder import BUNDLED, describe_model
 from qglight.training import needs, plugins, slurm, stored
 from qglight.training.arguments import config_names, expand, inline, short_errors
@@ -59,6 +60,7 @@ class FitCLI(LightningCLI):
         plugins.search_working_folder()
         installed_heads()
         installed_cores()
+        installed_metrics()
         with short_errors():
             super().__init__(
                 QuestionModel,
@@ -171,7 +173,10 @@ class FitCLI(LightningCLI):
                 f"Restore it, or start a new run from its model with --init {self.resumed.folder}",
             )
         callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
-        return plugins.fingerprints([*self.model.heads.values(), self.model.blueprint, *callbacks])
+        model = self.model
+        return plugins.fingerprints(
+            [*model.heads.values(), *model.row_metrics.values(), model.blueprint, *callbacks]
+        )
 
     def _prepare(self) -> dict[str, str]:
         """Make the examples and the layers. Return the examples' fingerprints."""
@@ -180,6 +185,8 @@ class FitCLI(LightningCLI):
             stored.split_as(resumed, data)
             self.checkpoint = last if (last := resumed.checkpoint("last")).exists() else None
         needs.gather(data.plan, data.source.pipeline, None if self.checkpoint else model.blueprint)
+        for metric in model.row_metrics.values():
+            metric.prepare(self.trainer.strategy.root_device)
         data.serve(model)
         data.setup("fit")
         fingerprints = {name: examples.fingerprint for name, examples in data.examples.items()}
@@ -201,6 +208,10 @@ class FitCLI(LightningCLI):
         changed = f"--resume cannot change the core or the heads. Start a new run with --init {run.folder}"
         stored.upgrade(checkpoint := WholeCheckpoints().load_checkpoint(path), path)
         require(self._began.model.core == self.config.model.core, changed)
+        require(
+            _monitored(self._began) == _monitored(self.config),
+            f"--resume cannot change the score that chooses the best model. Start a new run with --init {run.folder}",
+        )
         require(checkpoint["head_names"] == list(self.model.heads), changed)
         self.model.on_load_checkpoint(checkpoint)
         require(_shapes(checkpoint["state_dict"]) == _shapes(self.model.state_dict()), changed)
@@ -225,7 +236,15 @@ def _with_absolute_paths(config: Namespace) -> Namespace:
             )
             if name and Path(name).expanduser().exists():
                 config[key] = f"{Path(name).expanduser().absolute()}{colon}{split}"
+    for metric in (config.model.metrics or {}).values():
+        if isinstance(value := metric.get("init_args.model"), str) and Path(value).expanduser().exists():
+            metric["init_args.model"] = str(Path(value).expanduser().absolute())
     return config
+
+
+def _monitored(config: Namespace) -> tuple[str, Any]:
+    name = (config.model.monitor or "bleu4").removeprefix("val/")
+    return name, (config.model.metrics or {}).get(name)
 
 
 def _then(began: dict[str, str], now: dict[str, str]) -> dict[str, str]:

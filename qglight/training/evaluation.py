@@ -1,13 +1,18 @@
 """Gathering what a validation or a test found, from every rank and before any callback asks for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
 
+from qglight.cores.base import Batch
+from qglight.metrics.base import Attempt
 from qglight.metrics.means import Mean, pooled
 from qglight.text.example import Example, Question
+from qglight.text.rows import Row
+from qglight.training.data.module import Loader
 
 Written = list[tuple[Example, Question]]
 
@@ -19,10 +24,12 @@ class Findings:
     Attributes:
         written: Each row's example and question.
         measured: Each batch's losses and heads' metrics, under its first row.
+        scored: Each row's scores by the metric plugins.
     """
 
     written: dict[int, tuple[Example, Question]] = field(default_factory=dict)
     measured: dict[int, dict[str, Mean]] = field(default_factory=dict)
+    scored: dict[int, dict[str, Mean]] = field(default_factory=dict)
 
     def gather(self, ranks: int) -> tuple[Written, dict[str, Mean]]:
         """All ranks' questions in the rows' order, and the means over all rows. Every rank has to call it."""
@@ -31,7 +38,19 @@ class Findings:
             torch.distributed.all_gather_object(shares, self)
         written = {row: found for share in shares for row, found in share.written.items()}
         measured = {row: found for share in shares for row, found in share.measured.items()}
-        return [written[row] for row in sorted(written)], pooled(measured[row] for row in sorted(measured))
+        scored = {row: found for share in shares for row, found in share.scored.items()}
+        means = pooled(found[row] for found in (measured, scored) for row in sorted(found))
+        return [written[row] for row in sorted(written)], means
+
+
+def attempts_in(trainer: Trainer, batch: Batch, questions: Sequence[Question]) -> list[Attempt]:
+    """With a plain loader, the context is as much of it as the example has."""
+    loader = trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders
+    if isinstance(loader, Loader):
+        rows = [loader.rows[index] for index in batch.indices]
+    else:
+        rows = [Row(e.id, e.text, e.answer, e.answer_start, e.question, e.title) for e in batch.examples]
+    return [Attempt.at(row, question.text) for row, question in zip(rows, questions, strict=True)]
 
 
 class ScoreFirst(Callback):

@@ -8,7 +8,7 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from qglight.models.folder import Saved
 from qglight.training import tracking
-from qglight.training.checkpoints import MONITOR, validation_scores
+from qglight.training.checkpoints import validation_scores
 from qglight.training.cli import FitCLI
 from qglight.training.internals import batches_trained
 from qglight.training.lightning import quiet_lightning
@@ -87,13 +87,16 @@ def _record(cli: FitCLI, run: Run) -> None:
 
 
 def summary(run: Run) -> str:
-    facts = run.facts
+    facts, own = run.facts, run.settings["model"].get("metrics") or ()
     lines = [f"Model: {run.model} ({facts['epochs']:.3g} epochs in {facts['seconds'] / 60:.1f} min)"]
     for label, scores in (
         ("before", facts.get("before")),
         ("after" if "before" in facts else "best", facts["result"]),
     ):
         if scores:
-            figures = f"BLEU-4 {scores[MONITOR]:.2f}, ROUGE-L {scores['val/rouge_l']:.2f}"
+            figures = f"BLEU-4 {scores['val/bleu4']:.2f}, ROUGE-L {scores['val/rouge_l']:.2f}"
+            figures += "".join(
+                f", {name} {scores[f'val/{name}']:.2f}" for name in own if f"val/{name}" in scores
+            )
             lines.append(f"Validation, {label}: {figures}, loss a token {scores['val/s2s/token_loss']:.3f}")
     return "\n".join(lines)

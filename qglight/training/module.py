@@ -18,6 +18,7 @@ from qglight.cores.recurrent.core import Recurrent
 from qglight.errors import require
 from qglight.hardware import require_precision
 from qglight.heads.base import Head, columns_of, describe_head, rebuild_head, run_head
+from qglight.metrics.base import RowMetric, checked_metrics
 from qglight.metrics.means import Mean, pooled
 from qglight.metrics.overlap import Bleu, RougeL
 from qglight.metrics.scoring import tokenize
@@ -30,7 +31,7 @@ from qglight.training import state, stored
 from qglight.training.data.cache import Examples
 from qglight.training.data.module import Loader, QuestionData, ValidationBatch
 from qglight.training.data.pairs import sample_pairs
-from qglight.training.evaluation import Findings, ScoreFirst, Written
+from qglight.training.evaluation import Findings, ScoreFirst, Written, attempts_in
 from qglight.training.internals import given_loaders, resume_with_the_next_epoch
 from qglight.training.needs import warn_if_untagged
 from qglight.training.schedule import LEAST_LOG_VARIANCE, Optimization, Scheduler, Weighting, expected_steps
@@ -38,6 +39,7 @@ from qglight.training.watch import DivergenceGuard, HeadWatch
 
 # Told apart by identity from equal ones that were asked for.
 _OPTIMIZATION, _DECODING = Optimization(), Decoding()
+_OVERLAPS = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l")
 
 
 class QuestionModel(LightningModule):
@@ -49,6 +51,9 @@ class QuestionModel(LightningModule):
         optimizer: Adam and its schedule.
         decoding: The search for validation and testing. It is saved with the model as its default.
         weighting: By a head's name, a schedule for its weight or that it is learnt.
+        metrics: Further scores by name, for validation and testing. Checkpoints do not hold them.
+        monitor: The score that chooses the best checkpoint: one of those names, or bleu1 to bleu4 or rouge_l.
+            By default bleu4.
     """
 
     core: Core
@@ -60,6 +65,8 @@ class QuestionModel(LightningModule):
         optimizer: Optimization = _OPTIMIZATION,
         decoding: Decoding = _DECODING,
         weighting: dict[str, Weighting] | None = None,
+        metrics: dict[str, RowMetric] | None = None,
+        monitor: str | None = None,
     ) -> None:
         super().__init__()
         self._blueprint = (core,)  # in a tuple, an unbuilt core is not registered as a module
@@ -79,7 +86,15 @@ class QuestionModel(LightningModule):
         self.metrics = MetricCollection(  # every rank gives them all rows, so they need no syncing
             [Bleu(sync_on_compute=False), RougeL(sync_on_compute=False)], compute_groups=False
         )
-        self.scores: list[float] = []  # of each validation so far
+        self.row_metrics = checked_metrics(
+            metrics or {}
+        )  # in a dict, so that their models are not saved or trained
+        self.monitor = (monitor or "bleu4").removeprefix("val/")
+        choices = [*_OVERLAPS, *self.row_metrics]
+        require(
+            self.monitor in choices, f"model.monitor is {monitor!r}, which is none of: {', '.join(choices)}"
+        )
+        self.scores: list[float] = []  # BLEU-4, of each validation so far
         self.written: Written = []  # by the last validation or test, in the rows' order
         self._findings: Findings | None = None  # of the validation or test under way
 
@@ -177,6 +192,8 @@ class QuestionModel(LightningModule):
     def setup(self, stage: str) -> None:
         require_precision(self.trainer.precision)
         ScoreFirst.put_first(self.trainer)
+        for metric in self.row_metrics.values():
+            metric.prepare(self.trainer.strategy.root_device)
         for loader in given_loaders(self.trainer):
             if isinstance(loader, Loader):
                 loader.data.trainer = self.trainer
@@ -347,8 +364,13 @@ class QuestionModel(LightningModule):
         return batch.indices or [(done + row) * ranks + self.global_rank for row in range(len(batch))]
 
     def _keep(self, batch: Batch, questions: list[Question]) -> None:
-        written = zip(batch.examples, questions, strict=True)
-        self._found().written.update(zip(self._rows(batch), written, strict=True))
+        found, rows = self._found(), self._rows(batch)
+        found.written.update(zip(rows, zip(batch.examples, questions, strict=True), strict=True))
+        for name, metric in self.row_metrics.items():
+            for row, value in zip(
+                rows, metric.measure(attempts_in(self.trainer, batch, questions)), strict=True
+            ):
+                found.scored.setdefault(row, {})[name] = Mean(value)
 
     def on_validation_start(self) -> None:
         self._findings = Findings()
@@ -378,10 +400,15 @@ class QuestionModel(LightningModule):
             )
             scores |= {name: float(value) for name, value in self.metrics.compute().items()}
         for name, value in scores.items():
-            self.log(f"{split}/{name}", value, prog_bar=name == "bleu4", sync_dist=True, reduce_fx="max")
+            self.log(f"{split}/{name}", value, prog_bar=name == self.monitor, sync_dist=True, reduce_fx="max")
         if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
             self.scores.append(scores["bleu4"])
             self._refresh_rate()
+
+    def merit(self, scores: Mapping[str, float]) -> float:
+        """How good a validation was by the monitored score, if it had that: higher is better."""
+        metric, value = self.row_metrics.get(self.monitor), scores.get(f"val/{self.monitor}")
+        return -math.inf if value is None else value if metric is None or metric.higher_is_better else -value
 
     # Checkpoints
 

@@ -1,4 +1,4 @@
-"""The code that a run's config only names: a fingerprint of each module of its heads, its core and its callbacks."""
+"""The code that a run's config only names: a fingerprint of each module of its heads, core, metrics and callbacks."""
 
 import ast
 import hashlib
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from qglight.cores.base import Core
 from qglight.heads.base import Head
+from qglight.metrics.base import RowMetric
 
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -36,7 +37,7 @@ def is_built_in(module: str) -> bool:
 
 
 def search_working_folder() -> None:
-    """For a head or a core in a file there."""
+    """For a head, a core or a metric in a file there."""
     if "" not in sys.path:
         sys.path.append("")
 
@@ -46,7 +47,7 @@ def _defining(kind: type) -> Iterator[str]:
     for base in kind.__mro__:
         if is_built_in(name := base.__module__):
             yield from [name] * (issubclass(base, Head) and base is not Head)
-        elif issubclass(base, Head | Core) or _is_users(name):
+        elif issubclass(base, Head | Core | RowMetric) or _is_users(name):
             yield name
 
 

@@ -58,7 +58,8 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """`config.yaml`, as today's `fit` would have written it."""
         settings = read_settings(self.config)
-        settings.get("model", {}).setdefault("weighting", None)
+        for name in ("weighting", "metrics", "monitor"):
+            settings.get("model", {}).setdefault(name, None)
         return settings
 
     @contextmanager
