@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, read_jsonl
-from lxml import etree
+from lxml import etree, html
 
 import qglight
 from qglight import Author, Item, Passage
@@ -55,6 +55,10 @@ class Saying(Author):
         return ({passage: [Item(passage, *self.said, **self.fields)]} for passage in passages)
 
 
+def text_of(element, path):
+    return html.fromstring(element.findtext(path)).text_content()
+
+
 @pytest.fixture
 def mills(monkeypatch):
     monkeypatch.setattr(Counting, "asked", Counter())
@@ -74,9 +78,9 @@ def test_the_author_in_the_docs_gives_a_moodle_quiz(cli, mills, monkeypatch, nam
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.delitem(sys.modules, "years", raising=False)
     cli("harvest", "a.txt", f"--author={name}", "--output=quiz.xml")
-    questions = etree.parse("quiz.xml").getroot()
-    assert [q.findtext("answer[@fraction='100']/text") for q in questions] == ["1900", "1901", "1902", "1903"]
-    assert questions[0].findtext("questiontext/text") == "The Orn Mill opened in which year?"
+    questions = etree.parse("quiz.xml").findall("question[@type='multichoice']")
+    assert [text_of(q, "answer[@fraction='100']/text") for q in questions] == ["1900", "1901", "1902", "1903"]
+    assert text_of(questions[0], "questiontext/text") == "The Orn Mill opened in which year?"
     assert {len(question.findall("answer")) for question in questions} == {4}
 
 
@@ -159,7 +163,7 @@ def test_an_authors_own_options_and_explanation_reach_the_key():
     assert sorted(item.choices) == ["Early", "Late", "Never", "Soon"] and item.quality is None
     assert asdict(item).keys() >= asdict(item.pair).keys() | {"kind", "choices"}
     qglight.save_quiz([item], "quiz.xml")
-    assert etree.parse("quiz.xml").findtext(".//generalfeedback/text") == f"Mills open early. “{MILLS[0]}”"
+    assert text_of(etree.parse("quiz.xml"), ".//generalfeedback/text") == f"Mills open early. “{MILLS[0]}”"
     with pytest.raises(qglight.InputError, match="with the answer among them"):
         qglight.save_quiz([replace(item, answer="Other")], "quiz.xml")
 
