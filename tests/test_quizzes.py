@@ -19,6 +19,7 @@ import qglight
 from qglight import Item, Passage
 from qglight.english.figures import others_like, pattern_of
 from qglight.english.mentions import key_of
+from qglight.english.spans import is_whole
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import BLANK
 from qglight.harvesting.options.base import with_choices
@@ -161,6 +162,28 @@ def test_made_up_figures_look_like_the_answer(figure, like):
 def test_a_figure_of_another_size_is_no_option(harvester):
     text = "The depth is 8.9. The width is 11.5. The area is 83,879."
     assert set(choices(harvester, text, "What is the depth?", "8.9", 4)) & {"11.5", "83,879"} == {"11.5"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind"),
+    [
+        ("the two are matched", "clause"),
+        ("two valves", "figure"),
+        ("copper, tin and red lead", "list"),
+        ("a heavy iron wheel and several small brass weights", "description"),
+    ],
+)
+def test_only_a_short_phrase_is_a_figure_or_a_list(harvester, answer, kind):
+    text = "The pump has two valves, and the two are matched. It is made of copper, tin and red lead. "
+    text += "It is driven by a heavy iron wheel and several small brass weights."
+    inventory, start = Inventory(harvester.selector, [Passage(text, "")]), text.index(answer)
+    assert inventory.form(inventory.at(0, (start, start + len(answer)))).kind == kind
+
+
+def test_an_answer_does_not_begin_inside_a_quotation():
+    text = "It means “true kernel” or “true nucleus” in Greek."
+    assert is_whole(text, text.index("“"), text.index(" in"))
+    assert not is_whole(text, text.index("true"), text.index("” in"))
 
 
 def test_moodle_gets_text_and_one_right_answer():

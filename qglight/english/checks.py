@@ -52,7 +52,10 @@ def is_balanced(text: str) -> bool:
     """Whether its brackets and double quotation marks come in pairs. One after a figure means inches."""
     marks = text.count('"')
     paired = marks % 2 == 0 or marks == len(re.findall(r'\d"', text))
-    return paired and all(text.count(pair[0]) == text.count(pair[1]) for pair in ("()", "[]", "“”"))
+    return paired and all(
+        text.count(opening) == text.count(closing) and text.find(opening) <= text.find(closing)
+        for opening, closing in ("()", "[]", "“”")
+    )
 
 
 def _stutters(question: str) -> bool:

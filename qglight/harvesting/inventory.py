@@ -129,15 +129,17 @@ class Inventory:
         words = mention.words[bool(mention.article) :]
         first, last, tags = words[0], words[-1].word, self._tags[words[-1].word]
         [(usual, _)] = tags.most_common(1)
-        if len(words) <= _SHORT + 2 and (pattern := pattern_of(mention.text)):
+        has_verb = len(words) > 2 and main_verb(words) < len(words)
+        if len(words) <= _SHORT + 2 and not has_verb and (pattern := pattern_of(mention.text)):
             return Form("figure", pattern)
         if first.tag in ("IN", "TO", "WRB") and not mention.article:
             return Form("adverbial", "in" if first.word in _PLACING else first.word)
         if first.tag.startswith("VB") and first.tag != "VBN" and words[2:] and not mention.article:
             return Form("verb", first.tag)
-        if len(words) > 2 and main_verb(words) < len(words):
+        if has_verb:
             return Form("clause")
-        if any(token.word in ("and", "or") for token in words) and len(words) <= 2 * _SHORT:
+        items = re.split(r",? (?:and|or) |, ", mention.bare)
+        if any(token.word in ("and", "or") for token in words) and all(i.count(" ") < 2 for i in items):
             return Form("list", usual == "JJ")
         if not mention.is_marked and (words[_SHORT:] or any(token.tag in ("IN", "TO") for token in words)):
             return Form("description", bool(mention.article))

@@ -17,7 +17,7 @@ from qglight.models.encoder import OPENING, SEPARATOR, Word, WordEncoder, by_len
 
 SHORT_FORMS = ("noun", "adjective", "name", "list")
 
-_DEPTH = 6  # the layers above these serve the encoder's own task more than meaning
+_DEPTH = 0  # the pieces' own vectors: the layers serve the encoder's task more than meaning
 _COMMON = (Form("noun", False), Form("noun", True))
 # Likeness is a cosine, plus these.
 _SAME_KIND, _BOTH_TERMS, _SAME_SECTION, _OTHER_SOURCE = 0.35, 0.25, 0.05, -0.1
