@@ -54,7 +54,7 @@ def compare(
                 "give two or more seeds of each."
             )
 
-    compared = {}
+    compared: dict[str, Any] = {}
     for name, group in systems.items():
         runs = distinct([entry.path.absolute().name for entry in group], [entry.path for entry in group])
         scores = [{key: entry.results.get(key) for key in keys} for entry in group]
