@@ -17,7 +17,7 @@ COMMANDS = {
     "generate": "write questions for given answers",
     "harvest": "make question-answer pairs or a quiz from documents",
     "serve": "open a page to make and review quizzes, and a JSON API",
-    "judge": "give each question its chance of being sound, with no reference",
+    "judge": "say how sound each question is, with no reference",
     "fit": "train or fine-tune a model",
     "fit-judge": "train a judge of your own on labelled questions",
     "test": "score a run's best model, and write its report",

@@ -108,7 +108,7 @@ class Harvester:
         Args:
             count: Give only so many pairs: the most important, from all over the documents.
             per_passage: Keep at most so many pairs a passage.
-            min_quality: Keep a pair only if it has at least this chance of being sound.
+            min_quality: Keep a pair only if the judge gives it at least this `quality`.
         """
         with self.run(self.read(paths, texts), Wanted(count, per_passage, min_quality)) as found:
             yield from (item.pair for item in found.items)

@@ -22,7 +22,7 @@ class Pair:
         source: The file, with "#" and the record's id or number if it is JSON lines.
         line: The line on which the context starts, in the formats that have lines. `page` is alike.
         score: From 0 to 1: how much the pair is worth, relative to others. It is no probability.
-        quality: The chance that the question is sound, or None if it was not judged.
+        quality: From 0 to 1: how sound the judge finds the question, or None if it was not judged.
         section: The headings above the context, joined by " > ".
     """
 

@@ -80,7 +80,7 @@ def rank(items: Iterable[Item]) -> list[Item]:
 
 
 def _importance(item: Item) -> float:
-    """From 0 to 1: the chance that it is sound, less as far as it is not what its passage is about."""
+    """From 0 to 1: its quality, less as far as it is not what its passage is about."""
     if item.dropped:
         return 0
     passage, words = item.passage, stems(f"{item.question} {item.answer}")

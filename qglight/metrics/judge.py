@@ -12,7 +12,7 @@ from qglight.models.judging import asked_in, open_judge
 
 
 class Judge(RowMetric):
-    """The chance, in per cent, that an English question is sound: what `qglight judge` calls its quality.
+    """How sound an English question seems, from 0 to 100: what `qglight judge` calls its quality.
 
     Args:
         model: A folder that `qglight fit-judge` wrote. By default, the judge that ships.

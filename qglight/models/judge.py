@@ -1,4 +1,4 @@
-"""The judge: the chance that a question is sound, and its likeliest fault.
+"""The judge: how sound a question seems, and its likeliest fault.
 
 It reads twice. First the question beside the heading and the passage: the lower layers do not know the answer and
 say where they expect it (the paper's answer position inferring), and the upper ones are shown it and say whether
@@ -41,7 +41,7 @@ class Asked:
 
 
 class Verdict(NamedTuple):
-    """The chance that the question is sound, and which of the other `LABELS` is the likeliest."""
+    """How sound the question seems, from 0 to 1, and which of the other `LABELS` is the likeliest."""
 
     quality: float
     fault: str

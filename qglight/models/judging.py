@@ -21,13 +21,13 @@ class Judging(Protocol):
     """All that using a judge needs of it."""
 
     def verdicts(self, asked: Sequence[Asked]) -> Sequence[Verdict]:
-        """For each question, the chance that it is sound, and its likeliest fault."""
+        """For each question, how sound it seems, and its likeliest fault."""
 
 
 def judge(
     rows: Iterable[Mapping[str, Any]], *, judge: str | Path | None = None, device: str | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The same rows, in order, each with `quality`, the chance from 0 to 1 that its English question is sound, and
+    """The same rows, in order, each with `quality`, from 0 to 1, for how sound its English question seems, and
     `fault`, which says whether it is likelier "vague", "wrong" or "clumsy" if it is not.
 
     A row has "context", "answer" and "question", and may have "answer_start", and a "title" and "section" that

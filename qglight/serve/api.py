@@ -52,7 +52,7 @@ class Judge(Answered):
 
 
 class Judged(BaseModel):
-    quality: float = Field(description="The chance that the question is sound")
+    quality: float = Field(description="How sound the question seems, from 0 to 1")
     fault: str = Field(description="What it likeliest is if not sound: vague, wrong or clumsy")
 
 
