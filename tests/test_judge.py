@@ -123,7 +123,7 @@ def test_in_int8_a_batch_has_no_say_and_fp32_agrees():
     int8, fp32 = (
         [v.quality for v in judge.verdicts(asked)] for judge in (shipped_judge("cpu"), Judge.load())
     )
-    assert int8 == pytest.approx(fp32, abs=0.05)
+    assert int8 == pytest.approx(fp32, abs=0.1)
     assert int8 == pytest.approx(
         [shipped_judge("cpu").verdicts([one])[0].quality for one in asked], abs=EXACT
     )

@@ -288,7 +288,10 @@ def test_a_server_that_fails_every_passage_stops_the_harvest_and_loses_none(cli,
     assert "8 passages gave 8 pairs" in cli(*command).err
 
 
-def test_after_ctrl_c_among_parallel_requests_no_passage_is_paid_for_twice(cli, command, server):
+def test_after_ctrl_c_among_parallel_requests_no_passage_is_paid_for_twice(cli, command, server, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupt():
         os.kill(os.getpid(), signal.SIGINT)
         time.sleep(0.3)

@@ -93,7 +93,6 @@ class Steps:
         model = Judge.load(self._work / "grounded")
         judge.distil(model, self._corpus, pool.load(self._work / "scored.jsonl"))
         judge.polish(model, self._corpus, self._rng)
-        judge.drill(model, self._corpus, self._rng)
         model.save(ASSETS / "judge")  # rounded as it will be when it is used
         judge.calibrated(Judge.load(), self._corpus).save(ASSETS / "judge")
 

@@ -12,7 +12,7 @@ from tools.corpus import MODEL, Entry, Labelled, Split
 from tools.minilm import WORKERS, pretrained, trainer
 from tools.pool import Sample
 
-_HEAVIEST, _BANDS = 3, 5
+_HEAVIEST, _BANDS, _POLISH = 3, 5, 3000
 
 
 def grounded(squad: Sequence[Asked]) -> Judge:
@@ -28,27 +28,13 @@ def distil(judge: Judge, corpus: Sequence[Entry], scored: Sequence[Sample]) -> N
 
 
 def polish(judge: Judge, corpus: Sequence[Entry], rng: Random) -> None:
-    """The pool is mostly the author's, which leaves the judge partial to that style. A short pass of the upper
+    """The pool is mostly the author's, which leaves the judge partial to that style. A last, short pass of the upper
     layers over the labels alone evens that out."""
-    _pass(judge, _from_real_prose(corpus, 3000, rng), 8e-5)
-
-
-def drill(judge: Judge, corpus: Sequence[Entry], rng: Random) -> None:
-    """Real prose seldom has a myth, a terse rule or a table's row. Some of it is mixed in, so that it is not forgotten."""
-    cases = labelled([entry for entry in corpus if entry.passage.source.startswith("cases")], "train")
-    _pass(judge, cases + _from_real_prose(corpus, 600, rng), 1e-4)
-
-
-def _from_real_prose(corpus: Sequence[Entry], count: int, rng: Random) -> list[Labelled]:
-    """So many model-written rows, and as many by the other writers."""
     rows = labelled([entry for entry in corpus if entry.real], "train")
     sides = ([row for row in rows if (row.writer == MODEL) == side] for side in (True, False))
-    return [row for side in sides for row in rng.sample(side, count)]
-
-
-def _pass(judge: Judge, rows: Sequence[Labelled], lr: float) -> None:
+    lessons = balanced([row for side in sides for row in rng.sample(side, _POLISH)])
     judge.encoder.requires_grad_(False).layers[judge.unmarked_layers :].requires_grad_()
-    tune(judge, balanced(rows), trainer(1), lr=lr, batch_size=16, unmatched=0, workers=WORKERS)
+    tune(judge, lessons, trainer(1), lr=8e-5, batch_size=16, unmatched=0, workers=WORKERS)
 
 
 def calibrated(judge: Judge, corpus: Sequence[Entry]) -> Judge:
