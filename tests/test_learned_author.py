@@ -10,6 +10,7 @@ from qglight.english.checks import invented
 from qglight.english.spans import is_whole
 from qglight.harvesting.authors.learned import LearnedAuthor
 from qglight.harvesting.wanted import Wanted
+from qglight.text.annotate import Window
 from qglight.text.example import Question
 
 MILL = Passage("Orla Fenn built the mill in Riga, in 1902. It ground rye.", "a")
@@ -83,6 +84,17 @@ def test_an_answer_gets_the_likeliest_question_without_a_plain_fault(author, bea
     [item] = written[passage]
     assert (item.question, item.answer) == (question, "1902")
     assert dropped in item.dropped if dropped else item.dropped is None
+
+
+@pytest.mark.parametrize(("own_title", "read"), [(False, "Backups"), (True, "Scan 2021: Backups")])
+def test_a_files_name_is_no_subject_unless_it_is_the_documents_own_title(author, own_title, read):
+    author.writer = Reciting("When were the Scan 2021 tapes made?", "When were the tapes made?")
+    author.writer.source = Window(title=True)
+    about = {"title": "Scan 2021", "headings": ("Backups",), "own_title": own_title}
+    passage = Passage("The tapes were made in 1990.", "in/Scan 2021.txt", **about)
+    [written] = author.write(iter([passage]), Wanted(), Counter())
+    assert author.writer.read[0].title == read
+    assert ("Scan" in written[passage][0].question) == own_title
 
 
 def test_a_repeated_lead_in_gives_no_answer_and_a_passage_without_one_is_done_too(author):

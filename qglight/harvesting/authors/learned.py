@@ -75,7 +75,7 @@ class LearnedAuthor(Author):
 
         The judge gets no choice: picking its favourite of several finds its blind spots, and keeps worse pairs.
         """
-        rows = (Row("", a.context, a.answer, a.span[0], title=a.heading) for a in answers)
+        rows = (Row("", a.context, a.answer, a.span[0], title=a.passage.heading) for a in answers)
         examples = list(Annotator(self.writer.source).examples(rows))
         beams = self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH)
         for answer, beam in zip(answers, beams, strict=True):
@@ -101,6 +101,6 @@ def _fault(item: Item) -> str | None:
     """What can be told without the judge, which costs far more."""
     if not item.question.endswith("?"):
         return "the question is broken"
-    if invented(item.question, f"{item.heading} {item.context}"):
+    if invented(item.question, f"{item.passage.heading} {item.context}"):
         return "the question has a name or a figure that the passage has not"
     return fault_of(item.question, item.answer)
