@@ -6,7 +6,7 @@ import pytest
 from stand_ins import EchoWriter, LastSelector
 
 from qglight import InputError, Passage
-from qglight.english.checks import invented
+from qglight.english.checks import drops_a_denial, invented
 from qglight.english.spans import is_whole
 from qglight.harvesting.authors.learned import LearnedAuthor
 from qglight.harvesting.wanted import Wanted
@@ -95,6 +95,22 @@ def test_a_files_name_is_no_subject_unless_it_is_the_documents_own_title(author,
     [written] = author.write(iter([passage]), Wanted(), Counter())
     assert author.writer.read[0].title == read
     assert ("Scan" in written[passage][0].question) == own_title
+
+
+@pytest.mark.parametrize(
+    ("label", "question", "dropped"),
+    [
+        ("Myth: ", "When was it built?", True),
+        ("MYTH #3 – ", "When was it built?", True),
+        ("Common misconception: ", "When was it built?", True),
+        ("False claim 2: ", "When was it built?", True),
+        ("Myth: ", "When do myths say that it was built?", False),
+        ("Fact: ", "When was it built?", False),
+        ("Myth-makers aside, ", "When was it built?", False),
+    ],
+)
+def test_a_claim_that_is_labelled_false_is_not_asked_as_a_fact(label, question, dropped):
+    assert drops_a_denial(question, f"{label}the bridge was built in 1701.") == dropped
 
 
 def test_a_repeated_lead_in_gives_no_answer_and_a_passage_without_one_is_done_too(author):

@@ -127,7 +127,7 @@ def test_a_limit_is_in_the_question_or_the_answer(asked, text, fact, limit):
     [
         ("It is a myth that Orla Fenn founded the Brisk Mill.", "Fenn"),
         ("Historians once thought that Piet Vos dug the Kelby Canal.", "Vos"),
-        missed("Myth: The Tarn Bridge was built in 1701.", "1701", why="neither model heeds the label"),
+        ("Myth: The Tarn Bridge was built in 1701.", "1701"),
         ("It is not true that copper bracelets cure arthritis.", "copper"),
         ("Many people wrongly believe that Ida Marsh invented the steam pump.", "Marsh"),
     ],

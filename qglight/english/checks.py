@@ -20,6 +20,11 @@ _AUXILIARIES = set("is are was were do does did has have had can could will woul
 _DATED = re.compile(r"When (?:did|was|were) .* in (?:1\d|20)\d\d\?")
 _ONLY_DATED = re.compile(r"(?:What|Who) (?:was |were )?\w+ (?:in|on) \S*\d\?")
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
+_DENYING_LABEL = re.compile(
+    r"\W*(?:(?:a )?(?:common|popular|urban) )?(myth|misconception|fallacy|fiction|rumou?r|false|untrue|incorrect|wrong)"
+    r"(?: (?:claim|belief|statement))?(?: ?#?\d+)? ?(?::|[–—]|- )",
+    re.IGNORECASE,
+)
 _EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|that|for))\b", re.IGNORECASE)
 
 
@@ -46,6 +51,12 @@ def invented(question: str, source: str) -> bool:
     names = {stem(word) for word in re.findall(r"[^\W\d]+", question)[1:] if not word.islower()} - {"i"}
     known = set(map(stem, re.findall(r"[^\W\d]+", source)))
     return bool(names - known or set(_FIGURE.findall(question)) - set(_FIGURE.findall(source)))
+
+
+def drops_a_denial(question: str, sentence: str) -> bool:
+    """Whether the sentence is labelled as false, as by "Myth 3:", and the question asks it without that label."""
+    label = _DENYING_LABEL.match(sentence)
+    return bool(label and stem(label[1]) not in stems(question))
 
 
 def is_balanced(text: str) -> bool:

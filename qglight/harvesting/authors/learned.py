@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from qglight.documents import Passage
-from qglight.english.checks import fault_of, invented
+from qglight.english.checks import drops_a_denial, fault_of, invented
 from qglight.english.spans import is_whole
 from qglight.errors import require
 from qglight.harvesting.authors.base import Author
@@ -103,4 +103,6 @@ def _fault(item: Item) -> str | None:
         return "the question is broken"
     if invented(item.question, f"{item.passage.heading} {item.context}"):
         return "the question has a name or a figure that the passage has not"
+    if drops_a_denial(item.question, item.sentence):
+        return "the question takes a denied claim for a fact"
     return fault_of(item.question, item.answer)
