@@ -20,7 +20,6 @@ MARKER = re.compile(
     rf"\s*(?:[{BULLETS}]\s*|(?:[-–*+·]|\(?(?:\d{{1,2}}|[a-h]|[ivx]{{1,4}})[.)]|[A-H]\))\s+)(?=\S)"
 )
 
-SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _CHARACTERS = _LIGATURES | {0x2010: "-", 0x2011: "-"}

@@ -9,11 +9,10 @@ from qglight.documents import Passage
 from qglight.english.figures import MONTHS, pattern_of
 from qglight.english.kinds import kind_of
 from qglight.english.mentions import ARTICLES, Mention, key_of
-from qglight.english.phrases import NOUNS, Phrase, find, main_verb
+from qglight.english.phrases import NOUNS, Phrase, Token, find, main_verb
 from qglight.english.spans import completed, is_whole
 from qglight.english.words import stems
 from qglight.harvesting.item import Item
-from qglight.harvesting.tagging import phrase_of
 from qglight.models.selector import Selection, Selector
 from qglight.text.example import overlapping
 
@@ -70,7 +69,7 @@ class Inventory:
     def _read(self, number: int, selections: Sequence[Selection]) -> None:
         passage = self.passages[number]
         for selection in selections:
-            phrase, sentence = phrase_of(selection), selection.sentence
+            phrase, sentence = _tagged(selection), selection.sentence
             self._sentences[number].append((phrase, sentence.starts, sentence.ends))
             self._inner.update(token.text for token in phrase[1:])
             for token in phrase:
@@ -160,6 +159,12 @@ class Inventory:
         if _LANDMARK.search(name.bare):
             return "place"
         return "place" if any(_PLACED.search(mention.before) for mention in self.like(name)) else "person"
+
+
+def _tagged(selection: Selection) -> Phrase:
+    words, starts, ends = selection.sentence
+    spaced = (start != end for start, end in zip(starts, [-1, *ends], strict=False))
+    return list(map(Token, (word.text for word in words), selection.tags, spaced))
 
 
 def _is_a_phrase(definition: Mention) -> bool:
