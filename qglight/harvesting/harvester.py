@@ -128,10 +128,16 @@ class Harvester:
         wanted: Wanted,
         journal: Path | None = None,
         step: Callable[[float], object] = float,
+        arrive: Callable[[Item], object] = id,
     ) -> Iterator[Harvest]:
-        """The pipeline, going on from whatever the file `journal` holds. `step` is told the share that is done."""
+        """The pipeline, going on from whatever the file `journal` holds.
+
+        Args:
+            step: Is told the share that is done, and may raise to stop the work.
+            arrive: Is given each item of a quiz as soon as it is final, which is not in the text's order.
+        """
         with open_journal(journal) as opened:
-            yield run(self._parts, read, wanted, opened, step)
+            yield run(self._parts, read, wanted, opened, step, arrive)
 
     def ask(self, passages: Sequence[Passage], number: int, span: tuple[int, int], wanted: Wanted) -> Item:
         """The best quiz item on words that someone chose in one of the passages, however poor it is."""

@@ -10,8 +10,9 @@ from qglight.models.judging import heading_of
 
 BLANK = "_____"
 MAX_CHOICES = 8
+TRUE_FALSE = ("True", "False")
 
-Kind = Literal["question", "blank"]
+Kind = Literal["question", "true-false", "blank"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Item:
 
     Attributes:
         answer_start: An author need not give it. It stays None if the passage has only the `evidence`.
-        kind: A "blank" is a sentence of the text with `BLANK` for its answer.
+        kind: A "blank" is a sentence of the text with `BLANK` for its answer. A "true-false" has a
+            statement as its `question`, `TRUE_FALSE` as its `choices`, and the text's sentence as its `evidence`.
         choices: The answer among wrong options, or nothing if the answer is to be written.
         explanation: Why the answer is right, for the quiz's key.
         evidence: The passage's words that give the answer. An answer in other words needs them.

@@ -56,6 +56,7 @@ def run(
     wanted: Wanted,
     journal: Journal,
     step: Callable[[float], object],
+    arrive: Callable[[Item], object],
 ) -> Harvest:
     """The stages that need only one passage run as the author yields. The others run on what was stored.
 
@@ -77,6 +78,8 @@ def run(
     items = summary.kept(deduplicate(journal.items(needed), wanted.per_passage))
     if wanted.quiz:
         chosen, spares = parts.quiz_maker(tuple(journal.passages())).compose(list(items), wanted)
+        for item in chosen:
+            arrive(item)
         return Harvest(iter(chosen), journal.passages(), summary, spares)
     items = iter(choose(list(items), wanted.count)) if wanted.count else items
     return Harvest(items, journal.passages(), summary, [])

@@ -20,6 +20,7 @@ class Summary:
     """`lost` counts the documents that could not be read to their end, and `counts` is the author's.
 
     `spared` counts each source's passages that were not written on, since others gave enough.
+    `notes` tell where a quiz is not what was asked for, each in a sentence.
     """
 
     wanted: Wanted
@@ -32,6 +33,7 @@ class Summary:
     dropped: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
 
     def reading(self, read: Iterable[Passage | Problem | LeftOut]) -> Iterator[Passage]:
         for found in read:

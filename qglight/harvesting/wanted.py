@@ -6,11 +6,19 @@ from qglight.errors import require
 from qglight.harvesting.item import MAX_CHOICES
 
 MIN_QUALITY, QUIZ_COUNT, QUIZ_CHOICES = 0.8, 10, 4
+KINDS = ("question", "true-false", "blank", "definition")
+MAX_FOCUS = 4000  # characters
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The arguments of `harvest` and `quiz`. `batch` is how many passages an author should take at a time."""
+    """The arguments of `harvest` and `quiz`.
+
+    Attributes:
+        batch: How many passages an author should take at a time.
+        kinds: Those of `KINDS` that a quiz mixes. With none, it has the usual mix.
+        focus: The topics or objectives that a quiz is to be on.
+    """
 
     count: int | None = None
     per_passage: int | None = None
@@ -20,6 +28,8 @@ class Wanted:
     blanks: bool = True
     seed: int = 0
     batch: int = 64
+    kinds: tuple[str, ...] = ()
+    focus: str = ""
 
     def __post_init__(self) -> None:
         for name in ("count", "per_passage"):
@@ -29,3 +39,7 @@ class Wanted:
             self.choices is None or 2 <= self.choices <= MAX_CHOICES,
             f"choices counts the answer too, and must be from 2 to {MAX_CHOICES}",
         )
+        for kind in self.kinds:
+            require(kind in KINDS, f"{kind!r} is no kind of item: choose from {', '.join(KINDS)}")
+        require(self.blanks or "blank" not in self.kinds, "blanks are both asked for and turned off")
+        require(len(self.focus) <= MAX_FOCUS, f"the focus can have {MAX_FOCUS:,} characters at most")
