@@ -13,16 +13,27 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
-from helpers import ROOT, shell
-from lxml import etree
+from helpers import ROOT, read_csv, read_jsonl, shell
+from lxml import etree, html
 
 from qglight import Item, Passage, save_quiz
+from qglight.errors import InputError
 from qglight.export.typed import accepted, marking
 
 CELLS = Passage("A gamete is haploid (n). Cells divide because they grow too large.", "a.md", title="Cells")
 GAMETE = Item(CELLS, "What is a gamette (n)?", "haploid (n)", 12, choices=("haploid (n)", "diploid (2n)"))
 BLANK = Item(CELLS, "A _____ is haploid (n).", "gamete", 2, kind="blank")
 WHY = Item(CELLS, "Why do cells divide?", "because they grow too large", 38)
+FALSE = Item(
+    CELLS,
+    "A gamete is <diploid>.",
+    "False",
+    kind="true-false",
+    choices=("True", "False"),
+    evidence="A gamete is haploid (n).",
+    explanation="It is haploid.",
+)
+TRUE = replace(FALSE, question="A gamete is haploid.", answer="True", explanation="")
 
 
 def moodle(*items, **options):
@@ -102,6 +113,47 @@ def test_the_marker_of_an_essay_has_the_answer():
     item = qti(WHY).find(".//{*}item")
     assert item.findtext(".//{*}fieldentry") == "essay_question" and item.find(".//{*}varequal") is None
     assert item.findtext("{*}itemfeedback//{*}mattext").startswith(WHY.answer)
+
+
+@pytest.mark.parametrize(("item", "fractions"), [(TRUE, ["100", "0"]), (FALSE, ["0", "100"])])
+def test_a_statement_is_of_moodles_and_canvass_own_true_false_type(item, fractions):
+    _, question = moodle(item)
+    answers = [(answer.findtext("text"), answer.get("fraction")) for answer in question.iter("answer")]
+    assert question.get("type") == "truefalse"
+    assert answers == list(zip(["true", "false"], fractions, strict=True))
+    assert FALSE.evidence in question.findtext("generalfeedback/text")
+
+    found = qti(item).find(".//{*}item")
+    labels = {
+        label.get("ident"): label.findtext(".//{*}mattext") for label in found.iter("{*}response_label")
+    }
+    assert found.findtext(".//{*}fieldentry") == "true_false_question"
+    assert list(labels.values()) == ["True", "False"]
+    assert [labels[right.text] for right in found.iter("{*}varequal")] == [item.answer]
+
+
+def test_a_statement_is_on_the_sheet_on_a_card_and_in_rows():
+    for ending in ("html", "apkg", "jsonl", "csv"):
+        save_quiz([FALSE], f"quiz.{ending}")
+    asked, key = (" ".join(part.text_content().split()) for part in html.parse("quiz.html").iter("section"))
+    assert asked.endswith("A gamete is <diploid>. True False")
+    assert key == "Key: Cells False It is haploid. “A gamete is haploid (n).”"
+    with (
+        ZipFile("quiz.apkg") as archive,
+        closing(sqlite3.connect(archive.extract("collection.anki2"))) as deck,
+    ):
+        front, back = deck.execute("SELECT flds FROM notes").fetchone()[0].split("\x1f")
+    assert "True or false?" in front and "&lt;diploid&gt;" in front and "<li>" not in front
+    assert "<b>False</b>" in back and "It is haploid." in back
+    for [row] in (read_jsonl("quiz.jsonl"), read_csv("quiz.csv")):
+        assert (row["kind"], row["answer"], row["evidence"]) == ("true-false", "False", FALSE.evidence)
+    assert ids(FALSE) == ids(TRUE)
+
+
+@pytest.mark.parametrize("choices", [(), ("False", "True"), ("True", "False", "Unsure")])
+def test_a_statement_with_other_options_is_refused(choices):
+    with pytest.raises(InputError, match="the options True and False"):
+        moodle(replace(FALSE, choices=choices))
 
 
 def test_moodle_makes_no_picture_of_any_text():

@@ -57,8 +57,12 @@ def harvest_to_file(
         written,
         f"no {'questions' if wanted.quiz else 'pairs'} were found, so nothing was written to {output}",
     )
-    blanks, options = sum(item.kind == "blank" for item in items), sum(bool(item.choices) for item in items)
-    kinds = f" (blanks: {blanks:,}; with options: {options:,})" * wanted.quiz
+    blanks, statements = (sum(item.kind == kind for item in items) for kind in ("blank", "true-false"))
+    options = sum(bool(item.choices) for item in items) - statements
+    kinds = (
+        f"true-false: {statements:,}; " * bool(statements) + f"blanks: {blanks:,}; with options: {options:,}"
+    )
+    kinds = f" ({kinds})" * wanted.quiz
     log.info(f"Wrote {min(written, wanted.count or written):,} to {output}{kinds}")
     if wanted.quiz and written < (wanted.count or 0):
         log.info(

@@ -10,7 +10,7 @@ from qglight.io.output import write_csv, write_jsonl
 
 PAIR = [field.name for field in fields(Pair)]
 QUIZ = """question answer choices kind context answer_start source line page title section score quality
-    explanation""".split()
+    explanation evidence""".split()
 
 
 def records(items: Iterable[Item], columns: Sequence[str]) -> Iterator[dict[str, Any]]:

@@ -14,8 +14,10 @@ _LETTERS = str.maketrans({"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae"
 _RAISED = "[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿ]"
 
 
-def marking(item: Item) -> Literal["choice", "typed", "essay"]:
+def marking(item: Item) -> Literal["true-false", "choice", "typed", "essay"]:
     """An essay is an answer that can be worded in many ways, so that a person must mark it."""
+    if item.kind == "true-false":
+        return "true-false"
     if item.choices:
         return "choice"
     english = item.language == "en"
