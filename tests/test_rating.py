@@ -165,6 +165,21 @@ def test_a_quiz_is_rated_on_its_options_too(cli):
     }
 
 
+def test_a_statement_is_rated_and_each_item_is_seen_within_its_quiz(cli):
+    truth = {"answer": "False", "answer_start": None, "choices": ["True", "False"], "kind": "true-false"}
+    write_jsonl("a.jsonl", rows("What", 4, **truth))
+    write_jsonl("b.jsonl", rows("When", 4, **truth))
+    cli("rate", "draw", "all=a.jsonl", "all=b.jsonl", "--output=sheet", "--count=5")
+    quizzes = {part[:4]: part for part in Path("sheet/quizzes.txt").read_text("utf-8").split("# Quiz ")[1:]}
+    assert [part.count("• True") for part in quizzes.values()] == [4, 4]
+    sheet = read_jsonl("sheet/sheet.jsonl")
+    assert all(row["question"] in quizzes[row["quiz"]] and row["answer"] == "False" for row in sheet)
+    marks = [{"guessable": n == 0, "given_away": n in (1, 2)} for n in range(5)]
+    write_jsonl("filled.jsonl", [row | {"label": "s"} | own for row, own in zip(sheet, marks, strict=True)])
+    shares = tallied(cli, "filled.jsonl")["systems"]["all"]["shares"]
+    assert (shares["guessable"]["share"], shares["given_away"]["share"]) == (60, 40)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -46,7 +46,7 @@ def _draw(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     systems = read_systems(given.systems, given.rows, given.columns)
     drawn = draw(systems, given.count, given.seed)
     key = given.key or Path(f"{given.output.expanduser().resolve()}.key.json")
-    write_sheet(drawn, list(systems), given.output, key)
+    write_sheet(drawn, systems, given.output, key)
     for name, written in systems.items():
         log.info(f"{name}: {min(given.count, len(written)):,} of {len(written):,} questions")
     log.info(

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from random import Random
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from qglight.errors import InputError, require
@@ -15,13 +17,19 @@ from qglight.text.rows import Columns, Rejected, Row, plain_name
 
 log = logging.getLogger(__name__)
 
+# With no vowel, no spreadsheet takes a tag for a date or a number.
+_LETTERS = sorted(set(ascii_lowercase) - set("aeiouy"))
+
 
 class Shown(NamedTuple):
+    """`quiz` is the same for all rows of a file that has options, and says nothing else of that file."""
+
     heading: str
     passage: str
     question: str
     answer: str
     options: tuple[str, ...] = ()
+    quiz: str = ""
 
 
 def read_systems(given: Sequence[str], rows: str | None, names: Mapping[str, str]) -> dict[str, list[Shown]]:
@@ -43,8 +51,14 @@ def read_systems(given: Sequence[str], rows: str | None, names: Mapping[str, str
             )
             unnamed[name] = path
         path = path / "predictions.jsonl" if path.is_dir() else path
-        systems.setdefault(name, []).extend(_joined(path, rows, names) if rows else _read(path, names))
+        shown = list(_joined(path, rows, names) if rows else _read(path, names))
+        quiz = tag_of(shown) if any(one.options for one in shown) else ""
+        systems.setdefault(name, []).extend(one._replace(quiz=quiz) for one in shown)
     return systems
+
+
+def tag_of(shown: Sequence[Shown]) -> str:
+    return "".join(Random(ascii(shown)).choices(_LETTERS, k=4))
 
 
 def _read(path: Path, names: Mapping[str, str]) -> Iterator[Shown]:

@@ -4,8 +4,6 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from random import Random
-from string import ascii_lowercase
 from typing import Any
 
 from jinja2 import Environment, PackageLoader
@@ -13,11 +11,9 @@ from jinja2 import Environment, PackageLoader
 from qglight.errors import require
 from qglight.io.files import atomic, write_json, write_text
 from qglight.io.output import write_csv, write_jsonl
-from qglight.studies.rating.outputs import Shown
+from qglight.studies.rating.outputs import Shown, tag_of
 from qglight.studies.rating.tally import KEY_FORMAT, MARKS, OPTION_MARKS
 
-# With no vowel, no spreadsheet takes an id for a date or a number.
-_LETTERS = sorted(set(ascii_lowercase) - set("aeiouy"))
 _TEMPLATES = Environment(loader=PackageLoader("qglight.studies", "."), keep_trailing_newline=True)
 
 
@@ -34,8 +30,10 @@ def draw(systems: Mapping[str, Sequence[Shown]], count: int, seed: int) -> dict[
     return {shown: writers[shown] for shown in sorted(writers, key=lambda one: _digest("order", seed, one))}
 
 
-def write_sheet(drawn: Mapping[Shown, list[str]], systems: Sequence[str], folder: Path, key: Path) -> None:
-    """`folder` is for the raters: the sheet as CSV and as JSON lines, and the guide."""
+def write_sheet(
+    drawn: Mapping[Shown, list[str]], systems: Mapping[str, Sequence[Shown]], folder: Path, key: Path
+) -> None:
+    """`folder` is for the raters: the sheet as CSV and as JSON lines, the guide, and any quizzes whole."""
     folder, key = folder.expanduser(), key.expanduser()
     require(not key.resolve().is_relative_to(folder.resolve()), f"the key must lie outside {folder}")
     for taken in (key, *(folder.iterdir() if folder.is_dir() else [folder])):
@@ -45,11 +43,11 @@ def write_sheet(drawn: Mapping[Shown, list[str]], systems: Sequence[str], folder
         )
 
     # Ids begin alike within a draw, so that a sheet from another draw is told by them.
-    tag = "".join(Random(_digest(list(drawn))).choices(_LETTERS, k=4))
+    tag = tag_of(list(drawn))
     items = {f"{tag}{number}": shown for number, shown in enumerate(drawn, 1)}
     options = any(shown.options for shown in drawn)
     marks = ["label", *(mark for mark in MARKS if options or mark not in OPTION_MARKS), "comment"]
-    fields = ["id", *(name for name in Shown._fields if options or name != "options"), *marks]
+    fields = ["id", *(name for name in Shown._fields if options or name not in ("options", "quiz")), *marks]
     rows: list[dict[str, Any]] = [
         {name: (shown._asdict() | {"id": id_}).get(name, "") for name in fields}
         for id_, shown in items.items()
@@ -62,7 +60,17 @@ def write_sheet(drawn: Mapping[Shown, list[str]], systems: Sequence[str], folder
         write_jsonl(draft / "sheet.jsonl", rows)
         write_csv(draft / "sheet.csv", fields, map(_cells, rows))
         write_text(draft / "guide.md", _TEMPLATES.get_template("guide.md.jinja").render(options=options))
+        if options:
+            write_text(draft / "quizzes.txt", _whole_quizzes(systems))
         write_json(key, {"qglight_rating": KEY_FORMAT, "systems": list(systems), "items": entries})
+
+
+def _whole_quizzes(systems: Mapping[str, Sequence[Shown]]) -> str:
+    """As a student meets them, with the items that were not drawn and without the answers."""
+    quizzes: dict[str, list[str]] = {}
+    for shown in dict.fromkeys(one for written in systems.values() for one in written if one.quiz):
+        quizzes.setdefault(shown.quiz, []).append("\n  • ".join([shown.question, *shown.options]))
+    return "".join("\n\n".join([f"# Quiz {tag}", *quizzes[tag], ""]) for tag in sorted(quizzes))
 
 
 def _cells(row: dict[str, Any]) -> dict[str, Any]:

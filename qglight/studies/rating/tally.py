@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 KEY_FORMAT = 1
 LABELS = ("sound", "clumsy", "vague", "wrong", "junk")
-OPTION_MARKS = ("one_right", "believable", "guessable")
+OPTION_MARKS = ("one_right", "believable", "guessable", "given_away")
 MARKS = ("worth", *OPTION_MARKS)
 
 Rating = dict[str, Any]  # the "label", and True, False or None for each of `MARKS`
@@ -41,7 +41,8 @@ _SHARES: dict[str, tuple[str, tuple[str, ...], Callable[[Rating], bool | None]]]
     "sound": ("Sound", (), _sound_and()),
     "worth": ("Sound and worth asking", ("worth",), _sound_and("worth")),
     "usable": ("Usable", ("one_right", "believable"), _sound_and("worth", "one_right", "believable")),
-    "guessable": ("Guessable", ("guessable",), lambda rating: rating["guessable"]),
+    "guessable": ("Guessable", ("guessable",), lambda rating: rating["given_away"] or rating["guessable"]),
+    "given_away": ("Given away", ("given_away",), lambda rating: rating["given_away"]),
 }
 
 
