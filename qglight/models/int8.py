@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import torch
 from filelock import FileLock
 
+from qglight.cores.base import Core
 from qglight.cores.pretrained.codec import PieceCodec
 from qglight.cores.pretrained.core import Pretrained
 from qglight.errors import InputError
@@ -26,8 +27,8 @@ from qglight.text.example import Example, Question
 log = logging.getLogger(__name__)
 
 _CODEC = "codec.json"
-_KEPT = 4  # conversions, which are large, and of which a sweep makes one a trial
-_BATCH_TOKENS = 800  # a worker's memory grows with them, and its speed hardly does beyond
+_KEPT = 6  # conversions, which are large, and of which a sweep makes one a trial
+BATCH_TOKENS = 800  # a worker's memory grows with them, and its speed hardly does beyond
 _WORKERS = 4  # each has a batch in memory, so further cores share their work
 
 
@@ -51,7 +52,7 @@ class Int8Model:
         beam = max(self.decoding.beam, count)
         results = self.translator.translate_batch(
             [names(self.codec.ids(example)) for example in examples],
-            max_batch_size=_BATCH_TOKENS,  # it sorts them by length
+            max_batch_size=BATCH_TOKENS,  # it sorts them by length
             batch_type="tokens",
             beam_size=beam,
             patience=self.decoding.patience,
@@ -77,7 +78,17 @@ class Int8Model:
 
 
 def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
+    return Int8Model(
+        *open_converted(lambda: _digest(folder), lambda: load_model(folder).core), source, decoding
+    )
+
+
+def open_converted(identify: Callable[[], str], load: Callable[[], Core]) -> tuple[Any, PieceCodec]:
+    """A translator and its codec. `identify` changes with the weights, and `load` is called only to convert them."""
     import ctranslate2
+
+    def name() -> str:
+        return hashlib.sha256(f"{ctranslate2.__version__} {identify()}".encode()).hexdigest()[:32]
 
     store = cache_folder() / "int8"
     with ExitStack() as held:
@@ -86,8 +97,8 @@ def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
             held.enter_context(
                 FileLock(store / ".lock")
             )  # of processes that start together, one does the work
-        while not (converted := store / _digest(folder, ctranslate2.__version__)).is_dir():
-            _convert(folder, converted, ctranslate2.__version__)
+        while not (converted := store / name()).is_dir():
+            _convert(load(), converted, name)
         with suppress(OSError):
             converted.touch()
             for stale in sorted(store.glob("[!.]*"), key=lambda path: -path.stat().st_mtime_ns)[_KEPT:]:
@@ -100,21 +111,20 @@ def open_int8(folder: Path, source: Window, decoding: Decoding) -> Int8Model:
             codec = PieceCodec(tokenizer, **read_json(converted / _CODEC))
         except (RuntimeError, InputError) as error:
             raise InputError(f"{converted} is damaged. Delete it, and it will be made again.") from error
-    return Int8Model(translator, codec, source, decoding)
+    return translator, codec
 
 
-def _digest(folder: Path, version: str) -> str:
-    hasher = hashlib.sha256(version.encode())
+def _digest(folder: Path) -> str:
+    hasher = hashlib.sha256()
     for path in sorted(file for file in folder.glob("[!.]*") if file.is_file()):
         with path.open("rb") as stream:
             hasher.update(hashlib.file_digest(stream, "sha256").digest())
-    return hasher.hexdigest()[:32]
+    return hasher.hexdigest()
 
 
-def _convert(folder: Path, converted: Path, version: str) -> None:
-    core = load_model(folder).core
+def _convert(core: Core, converted: Path, name: Callable[[], str]) -> None:
     assert isinstance(core, Pretrained)
-    if _digest(folder, version) != converted.name:  # a run saved a better model meanwhile
+    if name() != converted.name:  # a run saved a better model meanwhile
         return
     core.merge()
     try:

@@ -73,6 +73,11 @@ class PieceCodec(Codec):
         """The marked source."""
         return [token for token, _, _ in self._source(example, marked=True)[0]]
 
+    def names(self, text: str) -> list[str]:
+        """The tokens of any text, by name, with those that open and close it."""
+        pieces = self._opening + self._pieces(text, spaced=False) + self._closing
+        return self.tokenizer.convert_ids_to_tokens([token for token, _, _ in pieces])
+
     def decode(self, tokens: list[int], example: Example) -> str:
         with _TOKENIZING:
             return " ".join(self.tokenizer.decode(tokens, skip_special_tokens=True).split())
