@@ -1,4 +1,4 @@
-"""Beam search over a step function. It knows no model.
+"""Beam search and sampling over a step function. They know no model.
 
 Shapes: B rows, K hypotheses a row, V tokens, T tokens so far.
 """
@@ -103,6 +103,29 @@ def beam_search(stepper: Stepper, decoding: Decoding, count: int = 1) -> list[li
             rows, history, totals = [rows[i] for i in going], history[keep], totals[keep]
             stepper.select(keep, parents[keep])
     return finished
+
+
+def sample(stepper: Stepper, count: int, temperature: float, max_length: int) -> list[list[int]]:
+    """Draw `count` questions a row, by torch's global generator. A row's stand side by side in the result.
+
+    Each has its end token, unless it was cut off after `max_length` others.
+    """
+    tokens = stepper.first
+    parents = tokens.new_zeros(len(tokens), count)
+    drawn, ended = [], torch.zeros_like(parents, dtype=torch.bool)
+    for _ in range(max_length + 1):
+        chances = (stepper.step(tokens) / temperature).softmax(dim=2).expand(-1, count, -1)
+        require(chances.sum().isfinite(), "the model gives no token a finite score: its weights are broken")
+        tokens = chances.flatten(0, 1).multinomial(1).view(-1, count).masked_fill(ended, stepper.end)
+        drawn.append(tokens)
+        if (ended := tokens == stepper.end).all():
+            break
+        stepper.select(None, parents)
+        parents = torch.arange(count, device=tokens.device).expand_as(parents)
+    return [
+        row[: row.index(stepper.end) + 1 if stepper.end in row else max_length]
+        for row in torch.stack(drawn, dim=2).flatten(0, 1).tolist()
+    ]
 
 
 def _is_open(finished: list[Hypothesis], leader: float, enough: int, count: int) -> bool:

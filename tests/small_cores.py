@@ -1,4 +1,4 @@
-"""Cores for tests: the one in the docs, and a tiny T5."""
+"""Cores for tests, the one in the docs and a tiny T5, and a metric to reward them by."""
 
 import re
 import sys
@@ -7,6 +7,21 @@ from types import ModuleType
 
 import torch
 from helpers import ROOT, sample_examples
+
+from qglight import RowMetric
+
+
+class Letters(RowMetric):
+    def score(self, attempts):
+        return [len(one.prediction) for one in attempts]
+
+
+@torch.no_grad()
+def disturb(core):
+    """In place of training."""
+    for weight in core.parameters():
+        weight += weight.requires_grad * torch.randn_like(weight) / 10
+    return core
 
 
 def documented_code():

@@ -3,11 +3,12 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 from helpers import example, invented, paired, sample_examples
-from small_cores import documented, tiny_t5
+from small_cores import Letters, disturb, documented, tiny_t5
 
 from qglight.cores.base import Negatives
 from qglight.cores.pretrained.core import Pretrained
@@ -19,10 +20,13 @@ from qglight.heads import (
     AnswerPosition,
     Consistency,
     CopiedWords,
+    Distillation,
+    Preference,
     QuestionWord,
+    Reward,
     SemanticMatching,
 )
-from qglight.heads.base import installed_heads
+from qglight.heads.base import installed_heads, run_head
 from qglight.models.folder import SavedModel, describe_core, load_model, rebuild_core, save_model
 from qglight.search import Decoding, beam_search
 from qglight.text.annotate import Window
@@ -94,13 +98,25 @@ def build(blueprint, examples=EXAMPLES, heads=HEADS):
     return Joint(blueprint.build(examples), {name: head() for name, head in heads.items()})
 
 
+def with_dropout(core):
+    for module in core.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.2
+    return core
+
+
 QUICK = [*RECURRENT, "documented", "bart", "t5"]
 NORMALISED = [name for name in QUICK if name != "nqg"]
 
 
 @pytest.fixture(params=[*QUICK, pytest.param("google/flan-t5-small", marks=pytest.mark.slow)])
 def model(request):
-    name = request.param
+    model = named(request, request.param)
+    model.name = request.param
+    return model
+
+
+def named(request, name):
     if name in RECURRENT:
         return build(RECURRENT[name])
     if name == "documented":
@@ -112,7 +128,13 @@ def model(request):
 
 def test_every_shipped_head_is_covered_here():
     shipped = {head for head in installed_heads() if head.__module__.startswith("qglight.")}
-    assert shipped == {type(head()) for head in HEADS.values()} | {AnswerContrast, Consistency}
+    assert shipped == {type(head()) for head in HEADS.values()} | {
+        AnswerContrast,
+        Consistency,
+        Distillation,
+        Preference,
+        Reward,
+    }
 
 
 def test_every_parameter_gets_a_gradient(model):
@@ -130,12 +152,77 @@ def test_each_head_teaches_the_core(model):
         assert any(p.grad is not None and p.grad.any() for p in model.core.parameters()), name
 
 
+@pytest.mark.parametrize("model", ["trail", "nqg", "documented", "t5"], indirect=True)
+@pytest.mark.parametrize("bf16", [False, True])
+def test_each_head_with_another_model_or_samples_teaches_the_core(model, bf16, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_bf16("cpu"))
+    core, modes = model.core, [module.training for module in model.modules()]
+    save_model(SavedModel(core, Window(), SEARCH), Path("teacher"))
+    disturb(core)
+    batch = replace(core.batch([EXAMPLES[0], LONG]), columns={"rejected": ["Is it Xqzv?", None]})
+    taught = [Distillation(teacher="teacher", level="token"), Distillation(teacher="teacher")]
+    for head in (
+        Preference(),
+        Reward(metric=Letters(), max_length=4),
+        *taught[: 1 if model.name == "t5" else 2],
+    ):
+        core.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            loss = run_head("head", head, core(batch), batch).loss
+        loss.backward()
+        gradients = [p.grad for p in core.parameters() if p.grad is not None]
+        assert all(g.isfinite().all() for g in gradients) and any(g.any() for g in gradients), head
+        assert not head.state_dict() and modes == [module.training for module in model.modules()]
+
+
+@pytest.mark.parametrize("model", QUICK, indirect=True)
+def test_samples_have_the_log_probabilities_that_the_search_gives_their_tokens(model):
+    core, rows = with_dropout(model.core), EXAMPLES[:2]
+    record = core(core.batch(rows))
+
+    def draw(seed):
+        torch.manual_seed(seed)
+        return record.sample(3, max_length=5)
+
+    drawn = draw(0)
+    assert drawn.texts == draw(0).texts != draw(1).texts and drawn.log_probs.requires_grad
+    assert [len(set(own)) for own in drawn.texts] == [3, 3]
+    for at, (targets, real) in enumerate(zip(drawn.record.targets, drawn.record.question_mask, strict=True)):
+        row, tokens, total = rows[at // 3], targets[real].tolist(), 0
+        with torch.no_grad():
+            stepper = core.eval().start(core.batch([row]))
+            for last, token in zip([stepper.first.item(), *tokens], tokens, strict=False):
+                scores = stepper.step(torch.tensor([[last]]))[0, 0]
+                total += scores[token]
+        assert drawn.texts[at // 3][at % 3] == core.codec.decode([t for t in tokens if t != stepper.end], row)
+        torch.testing.assert_close(drawn.record.log_likelihood[at], total, atol=1e-3, rtol=1e-4)
+    if model.name != "nqg":
+        torch.testing.assert_close(drawn.log_probs.flatten(), drawn.record.log_likelihood)
+
+
+@pytest.mark.parametrize("model", ["trail", "documented", "bart", "t5"], indirect=True)
+def test_without_dropout_all_is_as_in_evaluation_gradients_too(model, monkeypatch):
+    monkeypatch.setattr(
+        "qglight.cores.pretrained.core._PIECES_IN_MEMORY", 1
+    )  # rows run again on the way back
+    core, questions = with_dropout(model.core), ["Who is Xqzv?", "Why?"]
+    record = core(core.batch(EXAMPLES[:2]))
+
+    def parts(record, scores):
+        found = [record.loss, record.attention, record.log_probs, record.unmarked.states, scores]
+        total = record.loss.sum() + scores.sum()
+        return found, torch.autograd.grad(total, list(core.parameters()), materialize_grads=True)
+
+    ours = parts(record.rerun(dropout=False), record.score(questions))
+    assert core.training and not torch.allclose(ours[0][0], record.loss)
+    others = [row.with_question(question) for row, question in zip(EXAMPLES, questions, strict=False)]
+    theirs = parts(core.eval()(record.batch), -core(core.batch(others)).loss)
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
 def test_consistency_is_the_divergence_of_two_passes(model):
-    core, head = model.core, Consistency()
+    core, head = with_dropout(model.core), Consistency()
     batch = core.batch([EXAMPLES[0], LONG])
-    for module in core.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.2
     torch.manual_seed(0)
     loss = head(core(batch), batch).loss
     torch.manual_seed(0)
@@ -217,9 +304,7 @@ def test_a_description_and_the_weights_are_the_whole_core(model):
 @pytest.mark.parametrize("model", NORMALISED, indirect=True)
 def test_log_probs_are_distributions_that_give_the_loss_and_its_gradient(model):
     """In training mode, so they must come from the loss's own dropout."""
-    for module in model.core.modules():
-        if isinstance(module, torch.nn.Dropout):
-            module.p = 0.2
+    with_dropout(model.core)
     record = model.core(model.core.batch([*EXAMPLES[:3], LONG]))
     real = record.question_mask
     assert record.log_probs.isfinite().all()

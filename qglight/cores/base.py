@@ -18,11 +18,13 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from qglight.cores.modes import without_dropout
 from qglight.errors import require
 from qglight.hardware import has_bf16
-from qglight.search import Decoding, Stepper, beam_search
+from qglight.search import Decoding, Stepper, beam_search, sample
 from qglight.settings import arguments_of, is_json, remember_arguments
 from qglight.text.example import Example, Question
+from qglight.text.rows import Row
 
 WEIGHTS = "weights.safetensors"
 MASKED = -1e9  # a log-weight of nothing that, unlike -inf, keeps every gradient finite
@@ -46,6 +48,8 @@ class Batch:
 
     Attributes:
         columns: Extra columns of the user's file by name, each with a value for every example.
+        whole_rows: The rows that the examples were cut from, if they are known.
+        pipeline: The spaCy pipeline that split the examples into words.
     """
 
     examples: Sequence[Example]
@@ -54,9 +58,22 @@ class Batch:
     indices: Sequence[int] = ()
     seed: int = 0
     columns: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    whole_rows: Sequence[Row] = field(default=(), repr=False)
+    pipeline: str = "blank:en"
 
     def __len__(self) -> int:
         return len(self.examples)
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        """With their whole contexts or, from a plain loader, as much as the examples have."""
+        return self.whole_rows or [
+            Row(e.id, e.text, e.answer, e.answer_start, e.question, e.title) for e in self.examples
+        ]
+
+    def asking(self, row: int, question: str) -> Example:
+        """That row's example with another question, which is split into words as its own was."""
+        return self.examples[row].with_question(question, self.pipeline)
 
     def to(self, device: torch.device, non_blocking: bool = False) -> Self:
         def move(group: Any) -> Any:
@@ -135,9 +152,74 @@ class Record:
         """[B, H]: the question vector s_n, the decoder's last real state."""
         return at(self.question_states, self.question_mask.sum(dim=1) - 1)
 
-    def rerun(self, examples: Iterable[Example] | None = None) -> "Record":
-        """Run the core again, with fresh dropout, on the same rows or on `examples`."""
-        return self.core(self.batch if examples is None else self.core.batch(list(examples)))
+    @property
+    def log_likelihood(self) -> Tensor:
+        """[B]: each question's log-probability. Unlike `loss`, it has no smoothing or weighting."""
+        return self._summed(self.log_probs)
+
+    def rerun(self, examples: Iterable[Example] | None = None, dropout: bool = True) -> "Record":
+        """Run the core again, on the same rows or on `examples`, with fresh dropout or with none."""
+        batch = self.batch if examples is None else self.core.batch(list(examples))
+        return self._run(batch, dropout)
+
+    def score(self, questions: Sequence[str]) -> Tensor:
+        """[B]: the log-probability, without dropout, of another question for each row."""
+        require(
+            not isinstance(questions, str) and len(questions) == len(self.batch),
+            f"score takes a question for each of the batch's {len(self.batch)} rows",
+        )
+        return self.rerun(
+            map(self.batch.asking, range(len(questions)), questions), dropout=False
+        ).log_likelihood
+
+    def sample(self, count: int, temperature: float = 1.0, max_length: int = 30) -> "Samples":
+        """Draw `count` questions for each row, without dropout. Like dropout, they follow from the step's seed."""
+        require(
+            min(count, max_length, temperature) > 0, "sample needs a positive count, temperature and length"
+        )
+        codec, batch = self.core.codec, self.batch
+        with torch.no_grad(), without_dropout(self.core):
+            stepper = self.core.start(batch)
+            drawn = sample(stepper, count, temperature, max_length)
+        examples = []
+        for at, tokens in enumerate(drawn):
+            text = codec.decode(
+                [token for token in tokens if token != stepper.end], batch.examples[at // count]
+            )
+            examples.append(batch.asking(at // count, text))
+        record = self._run(Batch(examples, codec.encode_drawn(examples, drawn)).to(self.core.device), False)
+        log_probs = record._summed((record.log_probs / temperature).log_softmax(dim=2))
+        texts = [[e.question for e in examples[at : at + count]] for at in range(0, len(examples), count)]
+        return Samples(texts, log_probs.view(-1, count), record)
+
+    def _summed(self, log_probs: Tensor) -> Tensor:
+        chosen = log_probs.gather(2, self.targets.where(self.question_mask, 0)[..., None])[..., 0]
+        return chosen.where(self.question_mask, 0).sum(dim=1)
+
+    def _run(self, batch: Batch, dropout: bool) -> "Record":
+        batch = batch if batch is self.batch else replace(batch, pipeline=self.batch.pipeline)
+        if dropout:
+            return self.core(batch)
+        with without_dropout(self.core):
+            record: Record = self.core(batch)
+        for late in ("encode_unmarked", "compute_attention", "compute_log_probs"):
+            setattr(record, late, without_dropout(self.core)(getattr(record, late)))
+        return record
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Questions that a core drew, n for each of B rows.
+
+    Attributes:
+        texts: [B][n]
+        log_probs: [B, n], with gradients: those of the tokens drawn, at the temperature that they were drawn at.
+        record: Of all B · n, with a row's side by side.
+    """
+
+    texts: list[list[str]]
+    log_probs: Tensor
+    record: Record
 
 
 @dataclass(frozen=True)
@@ -163,6 +245,14 @@ class Codec(ABC):
     def lengths(self, example: Example) -> tuple[int, int]:
         """About how many tokens the source and the question take. Rows of like length share a batch."""
         return len(example.starts), len(example.question_words)
+
+    def encode_drawn(self, examples: Sequence[Example], tokens: Sequence[list[int]]) -> Any:
+        """As `encode`, for questions that were decoded from `tokens`. Override it if their text may give others."""
+        return self.encode(examples)
+
+    def output_tokens(self) -> Any:
+        """What each output id stands for. Two models' distributions compare only where this is equal."""
+        return None
 
 
 class Blueprint(ABC):

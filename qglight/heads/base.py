@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +17,11 @@ from qglight.cores.base import Batch, Record, Sizes
 from qglight.errors import InputError, require
 from qglight.metrics.means import Mean
 from qglight.settings import arguments_of, instantiate, remember_arguments
+from qglight.text.rows import Row
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,9 @@ class Head(nn.Module, ABC):
     def build(self, sizes: Sizes) -> None:
         """Make any layers, now that the core's sizes are known."""
 
+    def preview_rows(self, train: Sequence[Row], val: Sequence[Row]) -> None:
+        """See all rows before the first step, to refuse them or to do slow work once. A plain loader has none."""
+
     @abstractmethod
     def forward(self, record: Record, batch: Batch) -> HeadOutput: ...
 
@@ -85,6 +91,18 @@ def run_head(name: str, head: Head, record: Record, batch: Batch) -> HeadOutput:
 
 def columns_of(head: Head) -> Sequence[str]:
     return [head.columns] if isinstance(head.columns, str) else head.columns
+
+
+def held_by(head: Head, kind: type[T]) -> dict[str, T]:
+    """By name, the head's attributes of this kind, and those of its layers, lists, tuples and dicts."""
+    found = {}
+    for prefix, module in head.named_modules():
+        for name, value in vars(module).items():
+            within = enumerate(value) if isinstance(value, list | tuple) else [("", value)]
+            for key, item in value.items() if isinstance(value, dict) else within:
+                if isinstance(item, kind):
+                    found[f"{prefix}.{name}.{key}".strip(".")] = item
+    return found
 
 
 def installed_heads() -> list[type[Head]]:

@@ -10,7 +10,7 @@ from qglight.errors import InputError
 from qglight.io import corpora, formats, sheets, tables
 from qglight.io.files import ASSETS
 from qglight.io.hub import HubSet
-from qglight.text.rows import MOVED, Columns, Rejected, Row, make_row, plain_name
+from qglight.text.rows import MOVED, REJECTED, Columns, Rejected, Row, make_row, plain_name
 
 SAMPLE = "qglight:sample"
 
@@ -31,6 +31,7 @@ def read_rows(
     """Yield one item for every record of a file or hub set. With `questions`, a row must have one.
 
     `names` maps fields to the file's columns. The columns named in `extra` are kept in `Row.extra`.
+    Of those, only `rejected` may be missing.
     """
     return (row for _, row in read_records(source, names, questions=questions, extra=extra))
 
@@ -49,7 +50,7 @@ def read_records(
                 record, row = record.other, other
         if extra and isinstance(row, Row):
             values = {plain_name(column): value for column, value in record.items()}
-            row = replace(row, extra={name: values.get(plain_name(name)) for name in extra})
+            row = replace(row, extra={name: values.get(columns.holding(name)) for name in extra})
         yield (dict(record) if isinstance(record, Mapping) else {}), row
 
 
@@ -103,8 +104,8 @@ def _checked(
             f"Rename the column, or map it: {flag} '{{{missing[0]}: COLUMN}}'"
         )
     for name in extra if found else ():
-        matches = [column for column in found if plain_name(column) == plain_name(name)]
-        if not matches:
+        matches = [column for column in found if plain_name(column) == columns.holding(name)]
+        if not matches and name != REJECTED:
             raise InputError(f"{source} has no column {name!r}; it has {listing}")
         if len(matches) > 1:
             raise InputError(f"{source} has more than one column for {name!r}: {listing}")

@@ -12,7 +12,7 @@ from qglight.metrics import diagnostics, scoring
 from qglight.metrics.overlap import rouge_l
 from qglight.models.folder import SavedModel
 from qglight.studies.plots import curves, heat_map
-from qglight.training.evaluation import Written
+from qglight.training.findings import Written
 from qglight.training.logs import Rows
 
 _EXAMPLES = 5

@@ -28,7 +28,7 @@ from qglight.text.rows import Row
 from qglight.training import stored, tracking
 from qglight.training.data.module import QuestionData, warn_if_seen
 from qglight.training.data.splits import count_seen
-from qglight.training.evaluation import Written
+from qglight.training.findings import Written
 from qglight.training.internals import load_only_named_checkpoints
 from qglight.training.lightning import ProgressBar, quiet_lightning
 from qglight.training.logs import read_log

@@ -13,6 +13,8 @@ MAX_CONTEXT_CHARACTERS = 1_000_000
 MAX_ANSWER_CHARACTERS = 5_000
 MAX_QUESTION_CHARACTERS = 1_000
 
+REJECTED = "rejected"  # the optional column with a worse question for the same answer
+
 MOVED = "offset moved to the nearest match"
 AMBIGUOUS = "answer occurs more than once and has no offset, so the first whole match was taken"
 
@@ -25,6 +27,7 @@ _ALIASES = {
     "answer": ("answer", "answers", "answer_text"),
     "answer_start": ("answer_start",),
 }
+_NOTHING = "#?n/?a|nan|none|null"  # what tools write into an empty cell
 _UNPAIRED_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -78,7 +81,8 @@ class Columns:
     def __init__(
         self, names: Mapping[str, str] | None = None, aliases: Mapping[str, tuple[str, ...]] = _ALIASES
     ) -> None:
-        names = names or {}
+        names = dict(names or {})
+        self._rejected = names.pop(REJECTED, REJECTED) if aliases is _ALIASES else REJECTED
         if unknown := names.keys() - aliases.keys():
             raise InputError(f"cannot map a column to {min(unknown)!r}: the fields are {', '.join(aliases)}")
         self._mapped = {plain_name(column): name for name, column in names.items()}
@@ -89,6 +93,10 @@ class Columns:
 
     def field(self, column: object) -> str | None:
         return self._fields.get(plain_name(column))
+
+    def holding(self, extra: str) -> str:
+        """The plain name of the column for a further value that was asked for."""
+        return plain_name(self._rejected if extra == REJECTED else extra)
 
     def rename(self, record: Mapping[str, Any]) -> dict[str, Any]:
         """The record's fields. Where columns disagree about one, its value is their `Rivals`."""
@@ -141,6 +149,20 @@ def make_row(fields: Mapping[str, Any], number: int, *, questions: bool) -> Row 
     return Row(identifier, context, found, place.start, question.strip(), title, note, section=section)
 
 
+def rejected_question(value: Any, row: Row) -> str:
+    """The row's `rejected` cell, checked. It is empty if the cell is, or if it repeats the row's question."""
+    try:
+        text = _text(value, "rejected question", MAX_QUESTION_CHARACTERS).strip()
+    except InputError as error:
+        raise InputError(f"row {row.id}: {error}") from error
+    require(
+        not re.fullmatch(r"true|false|yes|no|[\d.]+", text, re.IGNORECASE),
+        f"row {row.id}: `rejected` should be the text of a worse question, or empty, not {text!r}",
+    )
+    absent = re.fullmatch(rf"{_NOTHING}|-", text, re.IGNORECASE) or text.split() == row.question.split()
+    return "" if absent else text
+
+
 def _first_answer(fields: Mapping[str, Any]) -> tuple[str, int | None]:
     """Read an answer given as text, as SQuAD's list of objects, or as the hub's object of lists."""
     answer: Any = fields.get("answer")
@@ -178,7 +200,7 @@ def _text(value: Any, name: str, limit: int = MAX_CONTEXT_CHARACTERS) -> str:
 def _offset(value: Any) -> int | None:
     """Spreadsheets write 12 as 12.0, and other tools write -1, NA or the like for an unknown offset."""
     text = _text(value, "answer_start").strip()
-    if not text or re.fullmatch(r"-1(\.0*)?|#?n/?a|nan|none|null", text, re.IGNORECASE):
+    if not text or re.fullmatch(rf"-1(\.0*)?|{_NOTHING}", text, re.IGNORECASE):
         return None
     if match := re.fullmatch(r"\+?(\d{1,12})(?:[.,]0{1,2})?", text):
         return int(match[1])

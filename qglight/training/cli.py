@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,10 +18,10 @@ from pytorch_lightning.utilities import rank_zero_only
 from qglight.cores.plugins import installed_cores
 from qglight.errors import require
 from qglight.hardware import choose_device, has_bf16, require_precision
-from qglight.heads.base import installed_heads
+from qglight.heads.base import held_by, installed_heads
 from qglight.io.files import remove_drafts, write_text
 from qglight.io.reader import SAMPLE
-from qglight.metrics.base import installed_metrics
+from qglight.metrics.base import RowMetric, installed_metrics
 from qglight.models.folder import BUNDLED, describe_model
 from qglight.training import needs, plugins, slurm, stored
 from qglight.training.arguments import config_names, expand, inline, short_errors
@@ -34,6 +35,10 @@ from qglight.training.run import Run, require_unused
 
 _SAVED = "qglight.models.folder.Saved"
 _FILES = ("train", "val", "test", "train_titles", "val_titles", "test_titles", "cache_dir")
+_MODELS = {  # the settings of plugins that may name a folder
+    "metrics": ["init_args.model"],
+    "heads": ["init_args.reference", "init_args.teacher", "init_args.metric.init_args.model"],
+}
 _PARSER = {
     "prog": "qglight fit",
     "description": "Train a model.",
@@ -160,7 +165,7 @@ class FitCLI(LightningCLI):
             facts |= {"plugins": code, "spacy": spacy.about.__version__}
             run = Run.create(folder, name, text, **facts, **slurm.origin(self.arguments))
             held.enter_context(run.locked())
-        self.keeper.run = run
+        self.keeper.run, self.model.frozen_folder = run, run.frozen
         return run
 
     def _code(self) -> dict[str, str]:
@@ -174,8 +179,9 @@ class FitCLI(LightningCLI):
             )
         callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
         model = self.model
+        rewards = [metric for head in model.heads.values() for metric in held_by(head, RowMetric).values()]
         return plugins.fingerprints(
-            [*model.heads.values(), *model.row_metrics.values(), model.blueprint, *callbacks]
+            [*model.heads.values(), *rewards, *model.row_metrics.values(), model.blueprint, *callbacks]
         )
 
     def _prepare(self) -> dict[str, str]:
@@ -183,6 +189,7 @@ class FitCLI(LightningCLI):
         model, data, resumed = self.model, self.datamodule, self.resumed
         if resumed:
             stored.split_as(resumed, data)
+            model.frozen_folder = resumed.frozen
             self.checkpoint = last if (last := resumed.checkpoint("last")).exists() else None
         needs.gather(data.plan, data.source.pipeline, None if self.checkpoint else model.blueprint)
         for metric in model.row_metrics.values():
@@ -201,6 +208,7 @@ class FitCLI(LightningCLI):
         else:
             model.build(data.examples["train"])
         model.source = data.source
+        model.preview(data)
         return fingerprints
 
     def _restore(self, run: Run, path: Path) -> None:
@@ -236,9 +244,10 @@ def _with_absolute_paths(config: Namespace) -> Namespace:
             )
             if name and Path(name).expanduser().exists():
                 config[key] = f"{Path(name).expanduser().absolute()}{colon}{split}"
-    for metric in (config.model.metrics or {}).values():
-        if isinstance(value := metric.get("init_args.model"), str) and Path(value).expanduser().exists():
-            metric["init_args.model"] = str(Path(value).expanduser().absolute())
+    for group, keys in _MODELS.items():
+        for plugin, key in product((config.model[group] or {}).values(), keys):
+            if isinstance(value := plugin.get(key), str) and value and Path(value).expanduser().exists():
+                plugin[key] = str(Path(value).expanduser().absolute())
     return config
 
 

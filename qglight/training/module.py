@@ -1,4 +1,4 @@
-"""The LightningModule: the core's loss plus each head's, weighted."""
+"""The LightningModule: the core's loss plus each head's, weighted. Its other half is in `evaluation.py`."""
 
 import math
 import re
@@ -9,29 +9,26 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from pytorch_lightning import Callback, LightningModule
+from pytorch_lightning import Callback
 from torch import Tensor, nn
-from torchmetrics import MetricCollection
 
-from qglight.cores.base import Batch, Blueprint, Core, Question
+from qglight.cores.base import Batch, Blueprint, Core
 from qglight.cores.recurrent.core import Recurrent
 from qglight.errors import require
 from qglight.hardware import require_precision
 from qglight.heads.base import Head, columns_of, describe_head, rebuild_head, run_head
-from qglight.metrics.base import RowMetric, checked_metrics
+from qglight.metrics.base import RowMetric
 from qglight.metrics.means import Mean, pooled
-from qglight.metrics.overlap import Bleu, RougeL
-from qglight.metrics.scoring import tokenize
 from qglight.models.folder import Saved, SavedModel, describe_model, save_model
 from qglight.search import Decoding
 from qglight.settings import from_json, to_json
 from qglight.text.annotate import Window
 from qglight.text.example import Example
-from qglight.training import state, stored
+from qglight.training import consulted, state, stored
 from qglight.training.data.cache import Examples
-from qglight.training.data.module import Loader, QuestionData, ValidationBatch
+from qglight.training.data.module import Loader, QuestionData
 from qglight.training.data.pairs import sample_pairs
-from qglight.training.evaluation import Findings, ScoreFirst, Written, attempts_in
+from qglight.training.evaluation import Evaluating
 from qglight.training.internals import given_loaders, resume_with_the_next_epoch
 from qglight.training.needs import warn_if_untagged
 from qglight.training.schedule import LEAST_LOG_VARIANCE, Optimization, Scheduler, Weighting, expected_steps
@@ -39,11 +36,10 @@ from qglight.training.watch import DivergenceGuard, HeadWatch
 
 # Told apart by identity from equal ones that were asked for.
 _OPTIMIZATION, _DECODING = Optimization(), Decoding()
-_OVERLAPS = ("bleu1", "bleu2", "bleu3", "bleu4", "rouge_l")
 
 
-class QuestionModel(LightningModule):
-    """Trains a core on L = L_s2s + Σ weight · L_head.
+class QuestionModel(Evaluating):
+    """Trains a core on L = core_weight · L_s2s + Σ weight · L_head.
 
     Args:
         core: The sequence-to-sequence model: Recurrent, Pretrained, Saved, or a core of your own.
@@ -54,9 +50,8 @@ class QuestionModel(LightningModule):
         metrics: Further scores by name, for validation and testing. Checkpoints do not hold them.
         monitor: The score that chooses the best checkpoint: one of those names, or bleu1 to bleu4 or rouge_l.
             By default bleu4.
+        core_weight: The factor on the core's own loss, by default 1. At 0 only the heads teach.
     """
-
-    core: Core
 
     def __init__(
         self,
@@ -67,36 +62,28 @@ class QuestionModel(LightningModule):
         weighting: dict[str, Weighting] | None = None,
         metrics: dict[str, RowMetric] | None = None,
         monitor: str | None = None,
+        core_weight: float | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(metrics or {}, monitor)
         self._blueprint = (core,)  # in a tuple, an unbuilt core is not registered as a module
         self.source: Window | None = None  # what the core was trained to read, once that is known
+        self.frozen_folder: Path | None = (
+            None  # for `Frozen`; by default frozen/ in the trainer's root folder
+        )
 
         # What is left unsaid here is taken from a saved model or a checkpoint.
         unsaid = {
             "heads": heads is None,
             "optimizer": optimizer is _OPTIMIZATION,
             "decoding": decoding is _DECODING,
+            "core_weight": core_weight is None,
         }
         self.unsaid = {name for name, absent in unsaid.items() if absent}
         self.optimizer, self.decoding = _settings(Optimization, optimizer), _settings(Decoding, decoding)
         self.set_heads(heads or {}, weighting or {})
+        self.core_weight = 1.0 if core_weight is None else core_weight
+        require(0 <= self.core_weight < math.inf, f"core_weight must be 0 or more, not {core_weight}")
         self.save_hyperparameters(self.hyperparameters())
-
-        self.metrics = MetricCollection(  # every rank gives them all rows, so they need no syncing
-            [Bleu(sync_on_compute=False), RougeL(sync_on_compute=False)], compute_groups=False
-        )
-        self.row_metrics = checked_metrics(
-            metrics or {}
-        )  # in a dict, so that their models are not saved or trained
-        self.monitor = (monitor or "bleu4").removeprefix("val/")
-        choices = [*_OVERLAPS, *self.row_metrics]
-        require(
-            self.monitor in choices, f"model.monitor is {monitor!r}, which is none of: {', '.join(choices)}"
-        )
-        self.scores: list[float] = []  # BLEU-4, of each validation so far
-        self.written: Written = []  # by the last validation or test, in the rows' order
-        self._findings: Findings | None = None  # of the validation or test under way
 
         self.progress = 0.0  # the share of training done, if a head's weight depends on it
         self.terms: dict[str, Tensor] = {}  # the unweighted losses of the step under way
@@ -122,10 +109,6 @@ class QuestionModel(LightningModule):
     @property
     def blueprint(self) -> Blueprint:
         return self._blueprint[0] or Recurrent()
-
-    @property
-    def built(self) -> bool:
-        return hasattr(self, "core")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -171,6 +154,7 @@ class QuestionModel(LightningModule):
         self.weighting = {
             name: _settings(Weighting, weighting[name]) for name in self.heads if name in weighting
         }
+        self._previewed = ""  # the fingerprint of the rows that these heads have seen
         self.head_modules = nn.ModuleList(self.heads.values())
         self.log_variances = nn.ParameterDict(
             {
@@ -186,14 +170,20 @@ class QuestionModel(LightningModule):
         self.hparams.update(self.hyperparameters())
         self._hparams_initial = dict(self.hparams)  # loggers show what a saved model brought
 
-    def _require_built(self) -> None:
-        require(self.built, "this model has no weights yet: fit it, or use from_pretrained or a checkpoint")
+    def preview(self, data: QuestionData | None) -> None:
+        """Get the heads ready to train, so that whatever they refuse is refused before the first step."""
+        require(
+            self.core_weight or self.heads, "core_weight is 0 and no head is on, so nothing would be learnt"
+        )
+        consulted.open_all(self)
+        if data and data.examples["train"].fingerprint != self._previewed:
+            for head in self.heads.values():
+                head.preview_rows(data.examples["train"].rows, data.examples["val"].rows)
+            self._previewed = data.examples["train"].fingerprint
 
     def setup(self, stage: str) -> None:
         require_precision(self.trainer.precision)
-        ScoreFirst.put_first(self.trainer)
-        for metric in self.row_metrics.values():
-            metric.prepare(self.trainer.strategy.root_device)
+        super().setup(stage)
         for loader in given_loaders(self.trainer):
             if isinstance(loader, Loader):
                 loader.data.trainer = self.trainer
@@ -207,10 +197,14 @@ class QuestionModel(LightningModule):
         if isinstance(examples := self._training_examples(), Examples):
             self.source = examples.source
             warn_if_untagged(self.core, examples)
+        self.preview(loader.data if isinstance(loader := self._training_loader(), Loader) else None)
+
+    def _training_loader(self) -> Any:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        return data.train_dataloader() if isinstance(data, QuestionData) else given_loaders(self.trainer)[0]
 
     def _training_examples(self) -> Iterable[Example] | None:
-        data = self.trainer.datamodule  # type: ignore[attr-defined]
-        loader = data.train_dataloader() if isinstance(data, QuestionData) else given_loaders(self.trainer)[0]
+        loader = self._training_loader()
         return loader.examples if isinstance(loader, Loader) else getattr(loader, "dataset", None)
 
     def configure_callbacks(self) -> Sequence[Callback]:
@@ -227,20 +221,18 @@ class QuestionModel(LightningModule):
         """A `collate_fn` for a plain `DataLoader` of examples."""
         return Batch(examples, None, sample_pairs(examples, int(torch.randint(2**62, ()))))
 
-    def _encoded(self, batch: Batch) -> Batch:
-        self._require_built()
-        if batch.tensors is not None:
-            return batch
-        return replace(batch, tensors=self.core.codec.encode(batch.examples)).to(self.core.device)
-
     def forward(self, batch: Batch) -> dict[str, Tensor | float]:
         """The weighted "loss", and under each term's name its own loss and metrics."""
         batch = self._encoded(batch)
+        if self.source and not batch.whole_rows:
+            batch = replace(batch, pipeline=self.source.pipeline)
+        consulted.open_all(self)
         record = self.core(batch)
-        total = record.loss.mean()
+        own = record.loss.mean()
+        total = self.core_weight * own
         tokens = int(record.question_mask.sum())
         per_token = Mean(record.loss.detach().sum().item() / tokens, tokens)
-        values: dict[str, Tensor | float] = {"s2s/loss": total, "s2s/token_loss": per_token}
+        values: dict[str, Tensor | float] = {"s2s/loss": own, "s2s/token_loss": per_token}
         for name, head in self.heads.items():
             output = run_head(name, head, record, batch)
             weight: Any = head.weight * (
@@ -331,91 +323,12 @@ class QuestionModel(LightningModule):
         elif gradient_clip_val:
             nn.utils.clip_grads_with_norm_(parameters, gradient_clip_val, self.gradient_norm)
 
-    # Validating, testing and predicting
-
-    def predict_step(self, batch: Batch, batch_idx: int = 0) -> list[str]:
-        """Each row's best question."""
-        return [question.text for question in self._write(batch)]
-
-    def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
-        parts = batch if isinstance(batch, ValidationBatch) else None
-        diverged = False  # as under `lr_find`, which goes on all the same
-        for part in parts.for_losses if parts else [batch]:
-            values = {name: Mean.of(value, len(part)) for name, value in self(part).items()}
-            self._found().measured[self._rows(part)[0]] = values
-            diverged |= math.isnan(values["s2s/loss"])
-        for part in parts.for_search if parts else [batch]:
-            self._keep(part, [Question("", -math.inf)] * len(part) if diverged else self._write(part))
-
-    def test_step(self, batch: Batch, batch_idx: int = 0) -> None:
-        self._keep(batch, self._write(batch))
-
-    def _write(self, batch: Batch) -> list[Question]:
-        batch = self._encoded(batch)
-        return [best for best, *_ in self.core.write(batch, self.decoding)]
-
-    def _found(self) -> Findings:
-        self._findings = self._findings or Findings()
-        return self._findings
-
-    def _rows(self, batch: Batch) -> Sequence[int]:
-        """A plain loader's rows have no numbers, and are dealt to the ranks in turn."""
-        ranks, done = self.trainer.world_size, len(self._found().written)
-        return batch.indices or [(done + row) * ranks + self.global_rank for row in range(len(batch))]
-
-    def _keep(self, batch: Batch, questions: list[Question]) -> None:
-        found, rows = self._found(), self._rows(batch)
-        found.written.update(zip(rows, zip(batch.examples, questions, strict=True), strict=True))
-        for name, metric in self.row_metrics.items():
-            for row, value in zip(
-                rows, metric.measure(attempts_in(self.trainer, batch, questions)), strict=True
-            ):
-                found.scored.setdefault(row, {})[name] = Mean(value)
-
-    def on_validation_start(self) -> None:
-        self._findings = Findings()
-
-    def on_test_start(self) -> None:
-        self._findings = Findings()
-
-    def on_validation_epoch_end(self) -> None:
-        self.conclude("val")
-
-    def on_test_epoch_end(self) -> None:
-        self.conclude("test")
-
-    def conclude(self, split: str) -> None:
-        """Set `written` and log the scores of the validation or test that has just ended, unless that is done."""
-        if not self._findings:
-            return
-        (self.written, means), self._findings = self._findings.gather(self.trainer.world_size), None
-        scores = {
-            name: float(mean) for name, mean in means.items() if mean.count and not name.endswith("/weight")
-        }
-        with torch.inference_mode(False):  # or a fit after a test could not update them
-            self.metrics.reset()
-            self.metrics.update(
-                [tokenize(question.text) for _, question in self.written],
-                [[tokenize(example.question)] for example, _ in self.written],
-            )
-            scores |= {name: float(value) for name, value in self.metrics.compute().items()}
-        for name, value in scores.items():
-            self.log(f"{split}/{name}", value, prog_bar=name == self.monitor, sync_dist=True, reduce_fx="max")
-        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
-            self.scores.append(scores["bleu4"])
-            self._refresh_rate()
-
-    def merit(self, scores: Mapping[str, float]) -> float:
-        """How good a validation was by the monitored score, if it had that: higher is better."""
-        metric, value = self.row_metrics.get(self.monitor), scores.get(f"val/{self.monitor}")
-        return -math.inf if value is None else value if metric is None or metric.higher_is_better else -value
-
     # Checkpoints
 
     def hyperparameters(self) -> dict[str, Any]:
         heads = {name: describe_head(head) for name, head in self.heads.items()}
         settings = {name: to_json(getattr(self, name)) for name in ("optimizer", "decoding", "weighting")}
-        return {"heads": heads, **settings}
+        return {"heads": heads, "core_weight": self.core_weight, **settings}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state.store(self, checkpoint)

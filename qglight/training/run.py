@@ -40,6 +40,11 @@ class Run:
     def scores(self) -> Path:
         return self.folder / "metrics.json"
 
+    @property
+    def frozen(self) -> Path:
+        """The weights that training began with, if a head has them as its reference."""
+        return self.folder / "frozen"
+
     def checkpoint(self, name: str) -> Path:
         return self.folder / "checkpoints" / f"{name}.ckpt"
 
@@ -58,7 +63,7 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """`config.yaml`, as today's `fit` would have written it."""
         settings = read_settings(self.config)
-        for name in ("weighting", "metrics", "monitor"):
+        for name in ("weighting", "metrics", "monitor", "core_weight"):
             settings.get("model", {}).setdefault(name, None)
         return settings
 

@@ -9,7 +9,7 @@ from qglight.models.folder import describe_core, rebuild_core
 from qglight.search import Decoding
 from qglight.settings import from_json, to_json
 from qglight.text.annotate import Window
-from qglight.training import stored
+from qglight.training import consulted, stored
 from qglight.training.schedule import Optimization
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def store(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
         "keeps_sentences_together": model.keeps_sentences_together,
         "validation_scores": list(model.scores),
     }
+    consulted.store(model, checkpoint)
 
 
 def restore(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
@@ -38,6 +39,8 @@ def restore(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
         model.optimizer = from_json(Optimization, settings["optimizer"])
     if "decoding" in model.unsaid:
         model.decoding = from_json(Decoding, settings["decoding"])
+    if "core_weight" in model.unsaid and ("heads" in model.unsaid or model.heads):
+        model.core_weight = settings.get("core_weight", 1.0)
     if "heads" in model.unsaid and settings["heads"] and not model.heads:
         model.set_heads(settings["heads"], settings["weighting"])
         built_for = None
@@ -53,6 +56,7 @@ def restore(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
         head.keeps_sentences_together for head in model.heads.values()
     )
     _match_heads(list(model.heads), checkpoint)
+    consulted.restore(model, checkpoint)
 
 
 def _match_heads(names: list[str], checkpoint: dict[str, Any]) -> None:

@@ -62,6 +62,13 @@ class PieceCodec(Codec):
         targets = [torch.tensor([*(piece[0] for piece in q), self.tokenizer.eos_token_id]) for q in questions]
         return PieceTensors(*self.sources(examples, marked=True), pad_sequence(targets, True, NO_TARGET))
 
+    def encode_drawn(self, examples: Sequence[Example], tokens: Sequence[list[int]]) -> PieceTensors:
+        targets = pad_sequence(list(map(torch.tensor, tokens)), True, NO_TARGET)
+        return PieceTensors(*self.sources(examples, marked=True), targets)
+
+    def output_tokens(self) -> dict[str, int]:
+        return self.tokenizer.get_vocab()
+
     def sources(self, examples: Sequence[Example], marked: bool) -> SourceTensors:
         rows, answers = zip(*(self._source(example, marked) for example in examples), strict=True)
         padded = pad_sequence([torch.tensor(row) for row in rows], batch_first=True)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 
 from qglight.cores.base import WEIGHTS, Batch, Core, Encoding, Record, Sizes, Trace, at
 from qglight.cores.layers import GatedFusion
+from qglight.cores.modes import without_dropout
 from qglight.cores.pretrained.adapter import Adapter, store_without_frozen
 from qglight.cores.pretrained.codec import MARKER, NO_TARGET, PieceCodec, PieceTensors, SourceTensors
 from qglight.cores.pretrained.opening import Opened, is_tied, open_base, open_saved
@@ -122,11 +124,15 @@ class Pretrained(Core):
 
     def _states(self, ids: Tensor, mask: Tensor) -> Tensor:
         """On a CPU, the rows beyond a budget are computed again on the way back, which bounds the memory."""
+        encoder, training = self.model.get_encoder(), self.training
 
         def run(ids: Tensor, mask: Tensor) -> Tensor:
-            return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
+            with (
+                without_dropout(encoder) if self.training and not training else nullcontext()
+            ):  # on the way back
+                return encoder(input_ids=ids, attention_mask=mask).last_hidden_state
 
-        if not (self.training and ids.is_cpu):
+        if not (torch.is_grad_enabled() and ids.is_cpu):
             return run(ids, mask)
         rows = max(_PIECES_IN_MEMORY // ids.size(1), 1)
         kept, *others = zip(ids.split(rows), mask.split(rows), strict=True)
@@ -142,18 +148,14 @@ class Pretrained(Core):
         It takes a pass without dropout, since `transformers` reports attention after dropping some of it.
         """
         decoder = self.model.get_decoder()
-        modes = {module: module.training for module in decoder.modules()}
-        try:
-            output = decoder.eval()(
+        with without_dropout(decoder):
+            output = decoder(
                 input_ids=tokens,
                 encoder_hidden_states=source.states,
                 encoder_attention_mask=source.mask,
                 output_attentions=True,
                 use_cache=False,
             )
-        finally:
-            for module, training in modes.items():
-                module.training = training
         weights = output.cross_attentions[-1].float().sum(dim=1)
         return weights / weights.sum(dim=2, keepdim=True)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from qglight.cores.base import Codec
 from qglight.cores.recurrent.settings import Feature
@@ -111,6 +112,14 @@ class WordCodec(Codec):
             sentence=_ends([example.sentence_tokens for example in examples]),
             targets=torch.from_numpy(targets),
         )
+
+    def encode_drawn(self, examples: Sequence[Example], tokens: Sequence[list[int]]) -> WordTensors:
+        return self.encode(examples)._replace(
+            targets=pad_sequence(list(map(torch.tensor, tokens)), True, PAD)
+        )
+
+    def output_tokens(self) -> list[str]:
+        return [key(word) for word in self.vocabulary.words[: self.vocabulary.written]]
 
     def _written_id(self, word: str) -> int:
         index = self.vocabulary.ids.get(word, UNKNOWN)

@@ -26,12 +26,12 @@ _FEATURES = Features({field.name: _TYPES[field.type] for field in fields(Example
 class Examples:
     """The cached examples of one split, as a torch data set.
 
-    `columns` holds the extra columns that heads asked for, with a value for each example.
+    `rows` holds each example's whole row, and `columns` the extra columns that heads asked for.
     """
 
     def __init__(self, path: Path, rows: Sequence[Row], annotator: Annotator) -> None:
         self.dataset, self.source = Dataset.from_file(str(path)), annotator.source
-        self.columns = _columns(rows)
+        self.rows, self.columns = rows, _columns(rows)
         self.fingerprint = fingerprint(rows, annotator)
 
     def __len__(self) -> int:

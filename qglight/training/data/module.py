@@ -104,7 +104,6 @@ class QuestionData(LightningDataModule):
         )
 
         self.examples: dict[str, Examples] = {}
-        self.val_rows: list[Row] = []
         self.test_rows: list[Row] = []  # kept only when testing
         self.test_digest = ""
         self.seen: dict[str, int] = {}  # how many validation and test rows are also training rows
@@ -142,7 +141,7 @@ class QuestionData(LightningDataModule):
             self.seen = {name: count_seen(splits[name], splits["train"]) for name in ("val", "test")}
             for name, count in self.seen.items():
                 warn_if_seen(count, len(splits[name]), "validation" if name == "val" else name)
-            self.val_rows, self.test_digest = splits["val"], cache.digest(splits["test"])
+            self.test_digest = cache.digest(splits["test"])
             self._annotate(train=splits["train"], val=splits["val"])
 
     def splits(self) -> dict[str, list[Row]]:
@@ -212,6 +211,8 @@ class QuestionData(LightningDataModule):
             columns={
                 name: [values[index] for index in draw.indices] for name, values in rows.columns.items()
             },
+            whole_rows=[rows.rows[index] for index in draw.indices],
+            pipeline=rows.source.pipeline,
         )
 
     def state_dict(self) -> dict[str, Any]:
@@ -240,11 +241,6 @@ class Loader:
     def examples(self) -> Examples:
         self.data.setup("test" if self.split == "test" else "fit")
         return self.data.examples[self.split]
-
-    @property
-    def rows(self) -> list[Row]:
-        """Those behind a validation's or a test's examples, with their whole contexts."""
-        return self.data.val_rows if self.split == "val" else self.data.test_rows
 
     def __len__(self) -> int:
         if self.purpose == "train":
