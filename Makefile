@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 SPACY_PIPELINES := en_core_web_sm en_core_web_lg
 
-.PHONY: setup demo test english browser test-slow test-oldest bench model t5 selector judge author
+.PHONY: setup demo test english browser test-slow test-oldest bench model t5 selector judge author options
 
 setup: .venv/ready
 
@@ -117,3 +117,9 @@ author: setup
 		--model.optimizer.lr 0.001)
 	mkdir -p qglight/assets/author
 	cp $(WORK)/author/* qglight/assets/author/
+
+options: setup
+	$(TOOLS) options_rows
+	$(call fit,options,--config options.yaml)
+	mkdir -p qglight/assets/options
+	cp $(WORK)/options/* qglight/assets/options/

@@ -16,7 +16,7 @@ from qglight.models.selector import Selector
 from qglight.text.rows import Row
 from qglight.training.data.module import QuestionData
 from tools import judge, pool, rows, selector
-from tools.corpus import CORPUS, Entry, read_corpus
+from tools.corpus import CORPUS, Entry, read_choices, read_corpus
 from tools.teacher import Teacher
 
 _SOFTEN = 1.5  # the teacher's temperature
@@ -100,6 +100,10 @@ class Steps:
         """Write the rows of the author's second round."""
         scored = pool.load(self._work / "scored.jsonl")
         rows.for_author(self._work / "author-rows", self._corpus, scored, self._rng)
+
+    def options_rows(self) -> None:
+        """Write the rows of qglight:options."""
+        rows.for_options(self._work / "options-rows", list(read_choices(self._prose)), self._rng)
 
     @cached_property
     def _corpus(self) -> list[Entry]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from qglight.documents import Passage
 from qglight.errors import require
+from qglight.harvesting.item import Item
 from qglight.io.files import read_json, read_lines
 from qglight.models.judge import Asked
 from tools.pointers import digest, fetch, follow
@@ -18,6 +19,7 @@ MODEL = "model"  # the writer of the model-written questions
 Split = Literal["train", "val", "test"]
 
 _VAL = 0.08
+_CHANGED = "is not as it is at its commit in sources.json"
 
 
 class Labelled(NamedTuple):
@@ -45,6 +47,17 @@ class Entry(NamedTuple):
         return [row.asked for row in self.labelled if (row.writer, row.label) == (MODEL, "sound")]
 
 
+class Choices(NamedTuple):
+    """A question with its wrong options and, for some, the `statement` that it makes with its answer."""
+
+    question: str
+    answer: str
+    evidence: str
+    wrong: list[str]
+    statement: str
+    split: Split
+
+
 def read_corpus(prose: Path | None, folder: Path = CORPUS) -> list[Entry]:
     """`prose` is the folder for the public repositories. Without it, only the invented passages are read."""
     entries = dict(_invented(folder)) | dict(_real(folder / "prose", prose) if prose else {})
@@ -56,6 +69,24 @@ def read_corpus(prose: Path | None, folder: Path = CORPUS) -> list[Entry]:
             Labelled(asked, row["label"], row.get("writer", "early"), row.get("blind", True))
         )
     return list(entries.values())
+
+
+def read_choices(prose: Path, folder: Path = CORPUS / "prose") -> Iterator[Choices]:
+    """The model-written options, and those of the textbooks' own review questions."""
+    entries = dict(_real(folder, prose))
+    for row in records(folder / "options"):
+        entry, start = entries[row["passage"]], row["answer_start"]
+        item = Item(entry.passage, row["question"], entry.passage.text[start : row["answer_end"]], start)
+        yield Choices(
+            item.question, item.answer, item.sentence, row["wrong"], row.get("statement", ""), entry.split
+        )
+    for row in records(folder / "reviews"):
+        file = prose / row["source"] / row["file"]
+        texts = [follow(pointer, file) for pointer in (row["question"], row["answer"], row["evidence"])]
+        wrong = [follow(pointer, file) for pointer in row["wrong"]]
+        require(digest("".join(texts + wrong)) == row["sha256"], f"{file} {_CHANGED}")
+        question, answer, evidence = texts
+        yield Choices(question, answer, evidence, wrong, "", split_of(f"{row['source']}/{row['file']}"))
 
 
 def sources(prose: Path, folder: Path = CORPUS / "prose") -> list[dict[str, Any]]:
@@ -89,7 +120,7 @@ def _real(folder: Path, prose: Path) -> Iterator[tuple[str, Entry]]:
     for row in records(folder / "passages"):
         file = prose / row["source"] / row["file"]
         text = follow(row["text"], file)
-        require(digest(text) == row["sha256"], f"{file} is not as it is at its commit in sources.json")
+        require(digest(text) == row["sha256"], f"{file} {_CHANGED}")
         terms = tuple(text[start:end] for start, end in row["terms"])
         passage = Passage(text, row["id"], headings=(follow(row["heading"], file),), terms=terms)
         split = "test" if row["source"] in aside else split_of(f"{row['source']}/{row['file']}")

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
+from qglight.harvesting.options import prompts
 from qglight.io.output import write_jsonl
 from qglight.models.judge import Asked
 from qglight.text.rows import Row
-from tools.corpus import Entry
+from tools.corpus import Choices, Entry
 from tools.pool import Sample
 
-_VAL = 500
+_VAL, _FEW = 500, 32
 _UNTITLED = 0.15  # so that the writer does as well where there is no title
 _UNWRITABLE = re.compile(r"[<{}\\^~`]|[^ -ÿ’‘“”–—]")  # T5 has no pieces for these
 _SURE = 0.7  # the teacher's chance that a question is sound, from which the author learns it
@@ -44,6 +46,20 @@ def for_author(folder: Path, corpus: Sequence[Entry], scored: Sequence[Sample], 
     best = {(asked.context, asked.answer): asked for asked, _, _ in ranked}
     train = [asked for asked in (*train, *best.values()) if not _UNWRITABLE.search(asked.question)]
     _write(folder, _rows(train), _rows(rng.sample(val, min(_VAL, len(val)))), rng)
+
+
+def for_options(folder: Path, written: Sequence[Choices], rng: Random) -> None:
+    """A row for each question's wrong options, and one for each statement."""
+    splits = {"train": list[Row](), "val": list[Row]()}
+    for n, choices in enumerate(written, 1):
+        question, answer, evidence, wrong, statement, split = choices
+        for task, row, target in (
+            ("options", prompts.for_options(question, answer, evidence), prompts.SEPARATOR.join(wrong)),
+            ("statement", prompts.for_statement(question, answer), statement),
+        ):
+            if target and not _UNWRITABLE.search(target):
+                splits[split].append(replace(row, id=f"{task}-{n}", question=target))
+    _write(folder, splits["train"], rng.sample(splits["val"], min(_FEW, len(splits["val"]))))
 
 
 def _rows(questions: Iterable[Asked]) -> list[Row]:
