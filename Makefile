@@ -112,9 +112,12 @@ author: setup
 	$(TOOLS) teacher
 	$(TOOLS) ground
 	$(TOOLS) judge
-	$(TOOLS) author_rows
-	$(call fit,author,--config author.yaml --init $(WORK)/draft --trainer.max_epochs 1 --data.batch_size 64 \
+	$(TOOLS) second_rows
+	$(call fit,second,--config author.yaml --init $(WORK)/draft --trainer.max_epochs 1 --data.batch_size 64 \
 		--model.optimizer.lr 0.001)
+	$(TOOLS) drill_rows
+	$(call fit,author,--config author.yaml --init $(WORK)/second --trainer.max_epochs 1 --data.batch_size 12 \
+		--model.optimizer.lr 0.0005)
 	mkdir -p qglight/assets/author
 	cp $(WORK)/author/* qglight/assets/author/
 

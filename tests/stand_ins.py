@@ -54,7 +54,7 @@ class EchoWriter:
     source = Window()
 
     def write(self, examples, count, batch_size):
-        return [[Question(self._echo(example), -1.0)] for example in examples]
+        return [[Question(self._echo(example), 0.0)] for example in examples]
 
     def _echo(self, example):
         before = example.text[example.sentence_start : example.answer_start]

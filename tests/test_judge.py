@@ -291,3 +291,21 @@ def test_a_higher_least_quality_is_read_on_for_and_another_language_is_not_read(
     french = replace(items("Tork", "0.1")[0], language="fr")
     best = stages.judge([*items("1911", "0.86", "0.95", "0.99"), french], judge := Listening(), 0.9)
     assert judge.read == [["0.86"], ["0.95"]] and [item.quality for item in best] == [0.95, None]
+
+
+@pytest.mark.parametrize(
+    ("quality", "scores", "line", "kept"),
+    [
+        (0.61, {}, 0.6, True),
+        (0.76, {"sure": 0.5}, 0.6, True),  # half of odds of 3 to 1 are those of 0.6
+        (0.74, {"sure": 0.5}, 0.6, False),
+        (0.76, {"sure": 0.5}, 0.75, True),
+        (0.68, {"sure": 0.5}, 0.5, True),
+        (0.01, {"sure": 0.001}, 0, True),
+        (None, {"sure": 0.001}, 0.6, True),
+    ],
+)
+def test_an_unsure_authors_question_needs_more_quality(quality, scores, line, kept):
+    item = qglight.Item(qglight.Passage("In May.", "a"), "When?", "May", quality=quality, scores=scores)
+    [after] = stages.doubt([item], line)
+    assert (after.dropped is None) == kept and after.quality == quality

@@ -6,7 +6,7 @@ import pytest
 from stand_ins import EchoWriter, LastSelector
 
 from qglight import InputError, Passage
-from qglight.english.checks import drops_a_denial, invented
+from qglight.english.checks import drops_a_denial, drops_a_scale, invented
 from qglight.english.spans import is_whole
 from qglight.harvesting.authors.learned import LearnedAuthor
 from qglight.harvesting.wanted import Wanted
@@ -106,11 +106,32 @@ def test_a_files_name_is_no_subject_unless_it_is_the_documents_own_title(author,
         ("False claim 2: ", "When was it built?", True),
         ("Myth: ", "When do myths say that it was built?", False),
         ("Fact: ", "When was it built?", False),
+        ("It is a common myth that ", "When was it built?", True),
+        ("Legend has it that ", "When was it built?", True),
+        ("Legend has it that ", "When, in the legend, was it built?", False),
+        ("Guides once widely believed that ", "When was it built?", True),
+        ("Guides once believed that ", "When was it thought to have been built?", False),
+        ("It was long thought to be Roman, but ", "When was it built?", False),
+        ("It is not true that ", "When was it built?", True),
+        ("It is true that ", "When was it built?", False),
         ("Myth-makers aside, ", "When was it built?", False),
     ],
 )
-def test_a_claim_that_is_labelled_false_is_not_asked_as_a_fact(label, question, dropped):
+def test_a_claim_that_is_marked_as_false_is_not_asked_as_a_fact(label, question, dropped):
     assert drops_a_denial(question, f"{label}the bridge was built in 1701.") == dropped
+
+
+@pytest.mark.parametrize(
+    ("before", "question", "dropped"),
+    [
+        ("Town: Kelby; People (thousands): ", "How many people live in Kelby?", True),
+        ("Firm: Tork; Sales in millions of euros: €", "What are Tork's sales?", True),
+        ("Town: Kelby; People (thousands): ", "How many thousand people live in Kelby?", False),
+        ("People (thousands): 8; Mayor: ", "Who is the mayor of Kelby?", False),
+    ],
+)
+def test_a_figure_is_not_asked_without_the_scale_in_its_head(before, question, dropped):
+    assert drops_a_scale(question, before) == dropped
 
 
 def test_a_repeated_lead_in_gives_no_answer_and_a_passage_without_one_is_done_too(author):

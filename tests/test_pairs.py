@@ -123,7 +123,6 @@ def test_a_figure_from_a_table_keeps_its_unit(learnt):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="the writer names a row by a key that two rows share")
 def test_a_row_is_about_its_last_key_and_a_cell_under_both_its_heads(learnt):
     Path("a.html").write_text(
         "<table><tr><th rowspan=2>Town<th rowspan=2>Mill<th rowspan=2>Owner<th colspan=2>Year<tr><th>Built<th>Rebuilt"

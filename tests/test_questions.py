@@ -90,9 +90,9 @@ def test_two_questions_in_nearly_the_same_words_are_both_asked(one, other):
 def asked(real_harvester):
     """Each pair that the default models give, as its question and its answer in one line."""
 
-    def harvest(markdown):
+    def harvest(markdown, **options):
         Path("a.md").write_text(markdown)
-        return [f"{pair.question} {pair.answer}" for pair in real_harvester.harvest("a.md")]
+        return [f"{pair.question} {pair.answer}" for pair in real_harvester.harvest("a.md", **options)]
 
     return harvest
 
@@ -115,10 +115,9 @@ def asked(real_harvester):
     ],
 )
 def test_a_limit_is_in_the_question_or_the_answer(asked, text, fact, limit):
-    pairs = [pair for pair in asked(text) if fact in pair]
-    assert [pair for pair in pairs if not re.search(limit, pair)] == []
-    if not pairs:
-        pytest.xfail("no pair is wrong, but the judge keeps none: the writer often leaves an exception out")
+    """Whether or not the judge would keep the pair."""
+    pairs = [pair for pair in asked(text, min_quality=0) if fact in pair]
+    assert pairs and [pair for pair in pairs if not re.search(limit, pair)] == []
 
 
 @pytest.mark.slow
@@ -129,11 +128,12 @@ def test_a_limit_is_in_the_question_or_the_answer(asked, text, fact, limit):
         ("Historians once thought that Piet Vos dug the Kelby Canal.", "Vos"),
         ("Myth: The Tarn Bridge was built in 1701.", "1701"),
         ("It is not true that copper bracelets cure arthritis.", "copper"),
+        ("Legend has it that Tom Garrow hid the abbey's silver under the Orn Mill.", "Garrow"),
         ("Many people wrongly believe that Ida Marsh invented the steam pump.", "Marsh"),
     ],
 )
 def test_a_denial_is_kept_or_there_is_no_pair(asked, text, claim):
-    denial = re.compile(r"myth|thought|think|believe|not true|false|wrongly|mistaken", re.IGNORECASE)
+    denial = re.compile(r"myth|legend|thought|think|believe|not true|false|wrongly|mistaken", re.IGNORECASE)
     assert [pair for pair in asked(text) if claim in pair and not denial.search(pair)] == []
 
 
@@ -141,8 +141,8 @@ def test_a_denial_is_kept_or_there_is_no_pair(asked, text, claim):
 @pytest.mark.parametrize(
     ("text", "least"),
     [
-        missed("Nadia flew to Lima in 2010.", 1, why=DOUBTED),
-        missed("Tomas Reed moved to Riga in 1987.", 1, why=DOUBTED),
+        ("Nadia flew to Lima in 2010.", 1),
+        ("Tomas Reed moved to Riga in 1987.", 1),
         ("The Sella Dam is 94 metres high.", 1),
         missed(
             "If a device is lost or stolen, the loss must be reported at once as an incident.", 1, why=DOUBTED

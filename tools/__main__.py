@@ -96,10 +96,14 @@ class Steps:
         model.save(ASSETS / "judge")  # rounded as it will be when it is used
         judge.calibrated(Judge.load(), self._corpus).save(ASSETS / "judge")
 
-    def author_rows(self) -> None:
+    def second_rows(self) -> None:
         """Write the rows of the author's second round."""
         scored = pool.load(self._work / "scored.jsonl")
-        rows.for_author(self._work / "author-rows", self._corpus, scored, self._rng)
+        rows.for_author(self._work / "second-rows", self._corpus, scored, self._rng)
+
+    def drill_rows(self) -> None:
+        """Write the rows of the author's last, short pass."""
+        rows.for_drill(self._work / "author-rows", self._corpus, self._rng)
 
     def options_rows(self) -> None:
         """Write the rows of qglight:options."""

@@ -17,6 +17,7 @@ from tools.pool import Sample
 _VAL, _FEW = 500, 32
 _UNTITLED = 0.15  # so that the writer does as well where there is no title
 _UNWRITABLE = re.compile(r"[<{}\\^~`]|[^ -ÿ’‘“”–—]")  # T5 has no pieces for these
+_RARE = re.compile(r"^[\w ]+: |\b(?:except|unless|only|myth|before|later than|thought|wrongly)\b")
 _SURE = 0.7  # the teacher's chance that a question is sound, from which the author learns it
 
 
@@ -60,6 +61,22 @@ def for_options(folder: Path, written: Sequence[Choices], rng: Random) -> None:
             if target and not _UNWRITABLE.search(target):
                 splits[split].append(replace(row, id=f"{task}-{n}", question=target))
     _write(folder, splits["train"], rng.sample(splits["val"], min(_FEW, len(splits["val"]))))
+
+
+def for_drill(folder: Path, corpus: Sequence[Entry], rng: Random) -> None:
+    """Short cases that prose seldom has, such as exceptions and tables, among the author's own sound questions."""
+    train = [entry for entry in corpus if entry.split == "train"]
+    cases = [asked for entry in train if entry.passage.source.startswith("cases") for asked in entry.written]
+    rare = [asked for asked in cases if _RARE.search(asked.context)]
+    own = [r.asked for entry in train for r in entry.labelled if (r.writer, r.label) == ("draft", "sound")]
+    chosen = [*rare, *rng.sample([asked for asked in cases if asked not in rare], 200), *rng.sample(own, 600)]
+    val = [asked for entry in corpus if entry.split == "val" for asked in entry.written]
+    _write(
+        folder,
+        _rows(a for a in chosen if not _UNWRITABLE.search(a.question)),
+        _rows(rng.sample(val, _FEW)),
+        rng,
+    )
 
 
 def _rows(questions: Iterable[Asked]) -> list[Row]:

@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> int:
         "--min-quality",
         type=float,
         metavar="P",
-        help="the least quality of a kept pair, from 0 to 1 (default: 0.8)",
+        help="the least quality of a kept pair, from 0 to 1 (default: 0.6)",
     )
     add_verify_options(parser, "keep only the pairs whose answer a QA model recovers")
     add_harvester_options(parser)

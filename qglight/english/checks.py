@@ -25,6 +25,14 @@ _DENYING_LABEL = re.compile(
     r"(?: (?:claim|belief|statement))?(?: ?#?\d+)? ?(?::|[–—]|- )",
     re.IGNORECASE,
 )
+_DENYING_FRAME = re.compile(
+    r"\b(?:(myth|misconception|fallacy|rumou?r|legend|untrue|not true|false)(?: is| was)? (?:that|has it)"
+    r"|(?:once|long|wrongly|mistakenly|falsely|used to) (?:\w+ly )?(thought|think|believe|claim|assume)\w*)\b"
+    r"(?![^;]*\b(?:but|until|yet|however|in fact)\b)[^;]*$",
+    re.IGNORECASE,
+)
+_DOUBTING = re.compile(r"\b(?:myth|thought|think|belie|claim|assum|said|suppos)", re.IGNORECASE)
+_SCALE = re.compile(r"\b(thousand|million|billion)s?\b[^:;]*: \W?$", re.IGNORECASE)
 _EMPTY_IT = re.compile(r"\bit (?:takes?|costs?|means?|called|known|\w+ (?:to|that|for))\b", re.IGNORECASE)
 
 
@@ -53,10 +61,20 @@ def invented(question: str, source: str) -> bool:
     return bool(names - known or set(_FIGURE.findall(question)) - set(_FIGURE.findall(source)))
 
 
-def drops_a_denial(question: str, sentence: str) -> bool:
-    """Whether the sentence is labelled as false, as by "Myth 3:", and the question asks it without that label."""
-    label = _DENYING_LABEL.match(sentence)
-    return bool(label and stem(label[1]) not in stems(question))
+def drops_a_denial(question: str, claim: str) -> bool:
+    """Whether a sentence, up to the answer's end, is marked as false, and the question asks it without a doubt.
+
+    The mark is a label such as "Myth 3:", or a frame such as "It was once thought that".
+    """
+    mark = _DENYING_LABEL.match(claim) or _DENYING_FRAME.search(claim)
+    word = mark and (mark[1] or mark[2]).split()[-1]
+    return bool(word and stem(word) not in stems(question) and not _DOUBTING.search(question))
+
+
+def drops_a_scale(question: str, before: str) -> bool:
+    """Whether the text before the answer is a table's head such as "Sales (millions):", and the question lacks that."""
+    scale = _SCALE.search(before)
+    return bool(scale and scale[1].lower() not in question.lower())
 
 
 def is_balanced(text: str) -> bool:

@@ -8,6 +8,7 @@ from qglight.english.phrases import NOUNS, Phrase, text_of
 _ITEM = r"d?j*n+"  # in the letters of `_shape`
 _LIST_REST = re.compile(rf"(?:,{_ITEM})*,?&{_ITEM}(?=[,.]|$)")
 _BOUNDS = ("up to", "at least", "at most", "more than", "less than", "fewer than")
+_LIMIT = re.compile(r",? (?:except|unless|but only|but not)(?: [^\s,;:]*[^\s,.;:!]){1,10}(?=[.;!](?: |$)|$)")
 
 
 def completed(phrase: Phrase, words: range) -> range:
@@ -19,6 +20,12 @@ def is_whole(text: str, start: int, end: int) -> bool:
     before, after = text[max(start - 2, 0) : start], text[end : end + 2]
     inside = re.fullmatch(r"\S[/=?&+:]", before) or re.fullmatch(r"[/=?&+(]\w", after)
     return is_balanced(text[start:end]) and text[end - 1] != ":" and not inside
+
+
+def end_of_limit(text: str, end: int) -> int:
+    """Past a short exception that follows an answer: "8 crowns" is not "8 crowns, except on Sundays"."""
+    limit = _LIMIT.match(text, end)
+    return limit.end() if limit else end
 
 
 def _with_its_bound(phrase: Phrase, words: range) -> range:

@@ -19,7 +19,7 @@ from qglight.harvesting.journal import Journal
 from qglight.harvesting.quizzes import QuizMaker
 from qglight.harvesting.repeats import deduplicate
 from qglight.harvesting.rounds import enough, rounds
-from qglight.harvesting.stages import ground, judge, rank, verify
+from qglight.harvesting.stages import doubt, ground, judge, rank, verify
 from qglight.harvesting.summary import Summary
 from qglight.harvesting.wanted import Wanted
 from qglight.io.files import stamps
@@ -88,7 +88,7 @@ def run(
 def check(parts: Parts, items: Iterable[Item], min_quality: float) -> list[Item]:
     items = ground(items)
     if parts.author.judged:
-        items = judge(items, parts.judge, min_quality)
+        items = doubt(judge(items, parts.judge, min_quality), min_quality)
     if parts.verifier:
         items = verify(items, parts.verifier)
     return rank(items)

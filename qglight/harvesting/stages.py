@@ -7,6 +7,7 @@ from itertools import groupby
 
 from qglight.english.words import stems
 from qglight.harvesting.item import Item
+from qglight.harvesting.wanted import MIN_QUALITY
 from qglight.models.judge import Asked
 from qglight.models.judging import Judging
 from qglight.models.verifier import Verifier
@@ -56,6 +57,22 @@ def judge(items: Sequence[Item], model: Judging, min_quality: float) -> list[Ite
             if quality >= max(_GOOD_ENOUGH, min_quality):
                 unread[at].clear()
     return best
+
+
+def doubt(items: Iterable[Item], min_quality: float) -> list[Item]:
+    """The less "sure" an author is of a question, the more `quality` it needs: that score multiplies its odds.
+
+    A `min_quality` above the default raises only the judge's own line.
+    """
+    line = min(min_quality, MIN_QUALITY)
+
+    def is_doubtful(item: Item) -> bool:
+        quality = 1 if item.quality is None else item.quality
+        return item.scores.get("sure", 1) * quality * (1 - line) < (1 - quality) * line
+
+    return [
+        item.drop("the writer and the judge both doubt it") if is_doubtful(item) else item for item in items
+    ]
 
 
 def verify(items: Sequence[Item], verifier: Verifier) -> list[Item]:

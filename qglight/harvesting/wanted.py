@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from qglight.errors import require
 from qglight.harvesting.item import MAX_CHOICES
 
-MIN_QUALITY, QUIZ_COUNT, QUIZ_CHOICES = 0.8, 10, 4
+MIN_QUALITY, QUIZ_COUNT, QUIZ_CHOICES = 0.6, 10, 4
 KINDS = ("question", "true-false", "blank", "definition")
 MAX_FOCUS = 4000  # characters
 

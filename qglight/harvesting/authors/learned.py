@@ -8,13 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from qglight.documents import Passage
-from qglight.english.checks import drops_a_denial, fault_of, invented
-from qglight.english.spans import is_whole
+from qglight.english.checks import drops_a_denial, drops_a_scale, fault_of, invented
+from qglight.english.spans import end_of_limit, is_whole
 from qglight.errors import require
 from qglight.harvesting.authors.base import Author
 from qglight.harvesting.item import Item
 from qglight.harvesting.wanted import Wanted
 from qglight.io.files import stamps
+from qglight.models.folder import AUTHOR, describe_model
 from qglight.models.judging import require_english
 from qglight.models.selector import Selection, Selector
 from qglight.models.writer import Writer
@@ -23,8 +24,9 @@ from qglight.text.example import Question, overlapping
 from qglight.text.rows import Row
 from qglight.text.words import word_spans
 
-_MIN_WORTH, _QUESTIONS_AN_ANSWER, _BATCH = 0.2, 4, 64
-_DOUBT = 3
+_MIN_WORTH, _QUESTIONS_AN_ANSWER, _BATCH = 0.15, 4, 64
+_WORTH, _SURE = 3, 6  # powers of the mean likelihood of a question's tokens
+_USUALLY_SURE = 0.375  # with which a question needs a quality of 0.8
 
 
 class LearnedAuthor(Author):
@@ -33,6 +35,7 @@ class LearnedAuthor(Author):
     def __init__(self, selector: Selector, writer: Writer, folder: Path) -> None:
         require_english(writer.source, "harvest")
         self.selector, self.writer, self._weights = selector, writer, stamps(folder.iterdir())
+        self._is_shipped = folder == describe_model(AUTHOR)[0]
 
     def write(
         self, passages: Iterator[Passage], wanted: Wanted, counts: Counter[str]
@@ -79,22 +82,25 @@ class LearnedAuthor(Author):
         examples = list(Annotator(self.writer.source).examples(rows))
         beams = self.writer.write(examples, _QUESTIONS_AN_ANSWER, _BATCH)
         for answer, beam in zip(answers, beams, strict=True):
-            items = [_with_question(answer, question) for question in beam]
+            items = [self._with_question(answer, question) for question in beam]
             yield next((item for item in items if not _fault(item)), items[0].drop(_fault(items[0])))
+
+    def _with_question(self, answer: Item, question: Question) -> Item:
+        """How unsure the writer was tells what the judge misses. Only the shipped one's scores have a known scale."""
+        likelihood = math.exp(question.score)
+        return replace(answer, question=question.text).scored(
+            worth=answer.scores["worth"] * likelihood**_WORTH,
+            sure=likelihood**_SURE if self._is_shipped else _USUALLY_SURE,
+            writer=question.score,
+        )
 
 
 def _answers_in(passage: Passage, selection: Selection) -> Iterator[Item]:
     (_, starts, ends), _, spans = selection
     for words, worth in spans:
-        start, end = starts[words[0]], ends[words[-1]]
+        start, end = starts[words[0]], end_of_limit(passage.text, ends[words[-1]])
         if worth >= _MIN_WORTH and start >= passage.lead and is_whole(passage.text, start, end):
             yield Item(passage, "", passage.text[start:end], start, scores={"worth": worth})
-
-
-def _with_question(answer: Item, question: Question) -> Item:
-    """It is worth less as far as the writer was unsure of its words, which tells what the judge misses."""
-    worth = answer.scores["worth"] * math.exp(_DOUBT * question.score)
-    return replace(answer, question=question.text).scored(worth=worth, writer=question.score)
 
 
 def _fault(item: Item) -> str | None:
@@ -103,6 +109,8 @@ def _fault(item: Item) -> str | None:
         return "the question is broken"
     if invented(item.question, f"{item.passage.heading} {item.context}"):
         return "the question has a name or a figure that the passage has not"
-    if drops_a_denial(item.question, item.sentence):
+    if drops_a_denial(item.question, item.context[item.support[0] : item.span[1]]):
         return "the question takes a denied claim for a fact"
+    if drops_a_scale(item.question, item.context[: item.span[0]]):
+        return "the question leaves out the scale of its figure"
     return fault_of(item.question, item.answer)
