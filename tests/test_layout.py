@@ -107,7 +107,7 @@ def test_a_core_knows_no_head_and_a_head_no_particular_core():
     ("module", "importers"),
     [
         ("authors.learned", {"harvester.py"}),
-        ("journal", {"harvester.py", "pipeline.py", "rounds.py"}),
+        ("journal", {"harvester.py", "pipeline.py", "rounds.py", "writing.py"}),
         ("pipeline", {"harvester.py"}),
         ("repeats", {"pipeline.py", "rounds.py"}),
     ],

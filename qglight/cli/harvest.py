@@ -40,9 +40,26 @@ def main(arguments: list[str]) -> int:
         help="a quiz, with N options a question, or 0 for none (default: 4)",
     )
     parser.add_argument(
+        "--kinds",
+        action="append",
+        default=[],
+        metavar="KIND,...",
+        help="a quiz of these, in even shares: question, true-false, blank, definition "
+        "(default: questions, and a third at most of blanks and definitions)",
+    )
+    parser.add_argument(
+        "--focus",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="a quiz on these topics or objectives, with semicolons or new lines between them",
+    )
+    parser.add_argument(
         "--blanks", action=argparse.BooleanOptionalAction, help="fill-in-the-blank too (default: in a quiz)"
     )
-    parser.add_argument("--seed", type=int, default=0, help="orders a quiz's options")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="orders a quiz's options, and decides which statements are false"
+    )
     parser.add_argument("--per-passage", type=int, metavar="N", help="at most N pairs a passage")
     parser.add_argument(
         "--min-quality",
@@ -55,9 +72,10 @@ def main(arguments: list[str]) -> int:
     given = parser.parse_args(arguments)
 
     from qglight.export.job import harvest_to_file
-    from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
+    from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted, kinds_in
 
-    quiz = given.choices is not None or given.blanks or (given.format or given.output.suffix.lower()) in _QUIZ
+    quiz = given.choices is not None or any([given.blanks, given.kinds, given.focus])
+    quiz = quiz or (given.format or given.output.suffix.lower()) in _QUIZ
     count = QUIZ_COUNT if quiz and given.count is None else given.count
     choices = QUIZ_CHOICES if quiz and given.choices is None else given.choices
     wanted = Wanted(
@@ -68,6 +86,8 @@ def main(arguments: list[str]) -> int:
         choices=choices or None,
         blanks=given.blanks is not False,
         seed=given.seed,
+        kinds=kinds_in(given.kinds),
+        focus="\n".join(given.focus),
     )
     load = partial(open_harvester, given, verifier_name(given) or False)
     return (

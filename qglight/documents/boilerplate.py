@@ -6,6 +6,7 @@ leaflet head real prose. So most sections lose only the blocks that look the par
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from qglight.documents.passage import (
     CAPTIONS,
@@ -99,6 +100,7 @@ _OWN_QUESTION = re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b")
 _OBJECTIVES = _any(
     r"(?:by the end of|after (?:reading|studying|completing)) this \w+,? (?:you|students|the reader) (?:will|should)"
 )
+_AIMS = _any(r"learning (?:objectives|outcomes)")
 _GAP = re.compile(r"(?:^| )_{4,}[ .,?]")
 _NOTICE = _any(
     r"(?:(?:text |portions )?copyright|copr\.) ?(?:©|\(c\)|c \d|\d{4}\b(?! \w+ (?:is|was)\b))|©|\(c\) \d{4}",
@@ -177,7 +179,7 @@ class Boilerplate:
     def __init__(self) -> None:
         self._sections: list[str] = []
         self._wholly: list[LeftOut | None] = []  # what each of them is, if its name leaves no doubt
-        self._in_exercises = False
+        self._in_exercises = self._aims = False
         self._opener: LeftOut | None = None
 
     def enter(self, headings: Sequence[str]) -> None:
@@ -195,6 +197,7 @@ class Boilerplate:
         # A task or a notice takes the list below it along.
         listed = kind == "item" and self._opener
         if not listed:
+            self._aims = bool(_OBJECTIVES.match(text))
             self._opener = (
                 EXERCISES if _OBJECTIVES.match(text) or (len(text) < 400 and _GAP.search(text)) else None
             )
@@ -202,7 +205,7 @@ class Boilerplate:
                 self._opener = COPYRIGHT
         if opener := self._opener:
             self._opener = opener if opener == EXERCISES or text.endswith(":") or listed else None
-            return opener
+            return replace(opener, text=text) if self._aims and listed else opener
         if "=" in text and kind != "item" and len(_PLAIN_WORD.findall(text)) < len(text.split()) / 5:
             return FORMULAS
         if _CITATION.match(text):
@@ -217,7 +220,7 @@ class Boilerplate:
         name = self._sections[-1] if self._sections else ""
         for section, matter in zip(self._sections, self._wholly, strict=True):
             if matter and (section == name or not _is_prose(text) or _TASK.search(text)):
-                return matter
+                return replace(matter, text=text) if kind == "item" and _AIMS.fullmatch(name) else matter
             if _REFERENCES.fullmatch(section) and _is_reference(text, section == name != "sources"):
                 return REFERENCES
         if re.fullmatch(_FURTHER, name) and not FINISHED.search(text):

@@ -78,7 +78,8 @@ class Problem:
 class LeftOut:
     """Text that is left out on purpose. `kind` is a plural that reads after the count: "3 code blocks".
 
-    A code block has its `text` and `headings`, which a retrieval corpus keeps. A formula may have its `text`.
+    A code block has its `text` and `headings`, which a retrieval corpus keeps. A formula may have its `text`,
+    and a learning objective has its own, which a quiz is to cover.
     """
 
     kind: str

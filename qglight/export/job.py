@@ -52,6 +52,8 @@ def harvest_to_file(
                 PAIRS[format](output, pairs)
     partial.unlink()
     log.info(str(found.summary))
+    for note in found.summary.notes:
+        log.warning(note)
     written = len(items) if wanted.quiz else found.summary.by_source.total()
     require(
         written,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
@@ -18,8 +19,8 @@ from qglight.harvesting.journal import open_journal
 from qglight.harvesting.options.base import Options
 from qglight.harvesting.options.phrases import PhraseOptions
 from qglight.harvesting.pipeline import Harvest, Parts, check, run
-from qglight.harvesting.quizzes import QuizMaker
-from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted
+from qglight.harvesting.quizzes.stock import Stock
+from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted, kinds_in
 from qglight.io.files import ASSETS, stamps
 from qglight.models.folder import AUTHOR, describe_model
 from qglight.models.judging import Judging, open_judge, shipped_judge
@@ -70,10 +71,10 @@ class Harvester:
         own = Path(judge).expanduser().iterdir() if isinstance(judge, str | Path) else ()
 
         @lru_cache(maxsize=2)  # the review page asks more of the quiz that it has just made
-        def quiz_maker(passages: tuple[Passage, ...]) -> QuizMaker:
+        def stock(passages: tuple[Passage, ...]) -> Stock:
             inventory = Inventory(selector, passages if self.author.language in ("en", "any") else ())
             encoder = shipped_judge(device).encoder
-            return QuizMaker(
+            return Stock(
                 passages,
                 inventory,
                 options(passages) if options else PhraseOptions(inventory, encoder, self.judge),
@@ -86,7 +87,9 @@ class Harvester:
             verify,
             runtime,
         )
-        self._parts = Parts(self.author, self.judge, verifier, quiz_maker, settings)
+        self._parts = Parts(
+            self.author, self.judge, verifier, stock, lambda: shipped_judge(device).encoder, settings
+        )
 
     @cached_property
     def writer(self) -> Writer:
@@ -143,7 +146,11 @@ class Harvester:
         """The best quiz item on words that someone chose in one of the passages, however poor it is."""
         items = check(self._parts._replace(verifier=None), self.author.ask(passages[number], span, wanted), 0)
         require(items, "no question was found on those words")
-        return self._parts.quiz_maker(tuple(passages)).with_options(items[0], wanted)
+        return self.finish(passages, items[0], wanted)
+
+    def finish(self, passages: Sequence[Passage], item: Item, wanted: Wanted) -> Item:
+        """The item with its options, if good ones are found. It is on one of the passages."""
+        return self._parts.stock(tuple(passages)).finish(item, wanted)
 
 
 def harvest(
@@ -172,6 +179,8 @@ def quiz(
     texts: Iterable[str] = (),
     count: int | None = QUIZ_COUNT,
     choices: int | None = QUIZ_CHOICES,
+    kinds: Iterable[str] = (),
+    focus: str | Iterable[str] = "",
     blanks: bool = True,
     seed: int = 0,
     min_quality: float = MIN_QUALITY,
@@ -184,19 +193,27 @@ def quiz(
     Args:
         count: How many items, or None for all that there are.
         choices: Options for each, with the answer. An item without good ones has none, as all have with None.
-        blanks: Have fill-in-the-blank on key terms too.
-        seed: Orders the options.
+        kinds: Some of "question", "true-false", "blank" and "definition", which share the count evenly.
+            By default it has questions, and a third at most are blanks or definitions.
+        focus: Topics or objectives to ask about, as a list or as text with a line for each.
+        blanks: Have fill-in-the-blank on key terms in the usual mix.
+        seed: Orders the options, and decides which statements are false.
         author: Writes the questions, as in a `Harvester`.
         judge: Judges them, as in a `Harvester`.
         harvester: Has the models. Pass one to choose the writer, or to load them once for many quizzes.
     """
     require(not ((author or judge) and harvester), "give the author and the judge to the harvester")
     wanted = Wanted(count, None, min_quality, quiz=True, choices=choices, blanks=blanks, seed=seed)
+    wanted = replace(
+        wanted, kinds=kinds_in(kinds), focus=focus if isinstance(focus, str) else "\n".join(focus)
+    )
     find_files(paths)
     harvester = harvester or Harvester(author=author, judge=judge)
     with harvester.run(harvester.read(paths, texts), wanted) as found:
         items = list(found.items)
     log.info(str(found.summary))
+    for note in found.summary.notes:
+        log.warning(note)
     if len(items) < (count or 1):
         log.warning(f"Fewer items than wanted: the text has {len(items)} that are likely sound")
     return items

@@ -14,6 +14,8 @@ from qglight.documents import Passage
 from qglight.errors import InputError
 from qglight.harvesting.item import Item
 
+Span = tuple[int, int] | None
+
 _PASSAGE = TypeAdapter(Passage)
 _STORED = [field.name for field in fields(Item) if field.init and field.name != "passage"]
 _CURES = {
@@ -38,6 +40,7 @@ def open_journal(path: Path | None = None) -> Iterator["Journal"]:
 class Journal:
     """Items are stored under their passage and `settings`, which is all else that they depend on.
 
+    Those on one answer alone, which a quiz may ask for, are stored under its `span` too.
     The list of passages is that of one harvest, and is not kept.
     """
 
@@ -56,15 +59,18 @@ class Journal:
         self._db.execute("INSERT INTO listed VALUES (?, ?)", (key, _PASSAGE.dump_json(passage)))
         return bool(repeated)
 
-    def has(self, passage: Passage) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM finished WHERE key = ?", [self._key(passage)]).fetchone())
+    def has(self, passage: Passage, span: Span = None) -> bool:
+        return self._stored(passage, span) is not None
 
-    def store(self, finished: Mapping[Passage, Iterable[Item]]) -> None:
+    def get(self, passage: Passage, span: Span = None) -> list[Item]:
+        return _items(passage, self._stored(passage, span) or "[]")
+
+    def store(self, finished: Mapping[Passage, Iterable[Item]], span: Span = None) -> None:
         """All of them or, if interrupted, none."""
         with self._db:
             for passage, items in finished.items():
                 rows = json.dumps([{name: getattr(item, name) for name in _STORED} for item in items])
-                self._db.execute("REPLACE INTO finished VALUES (?, ?)", (self._key(passage), rows))
+                self._db.execute("REPLACE INTO finished VALUES (?, ?)", (self._key(passage, span), rows))
 
     def passages(self) -> Iterator[Passage]:
         for (stored,) in self._db.execute("SELECT passage FROM listed ORDER BY rowid"):
@@ -75,15 +81,24 @@ class Journal:
         joined = "SELECT passage, items FROM listed CROSS JOIN finished USING (key) ORDER BY listed.rowid"
         for stored, rows in self._db.execute(joined):
             passage = _PASSAGE.validate_json(stored)
-            if only is not None and passage not in only:
-                continue
-            try:
-                yield from [Item(passage, **row) for row in json.loads(rows)]
-            except (TypeError, ValueError) as error:
-                raise sqlite3.DatabaseError("a record cannot be read") from error
+            if only is None or passage in only:
+                yield from _items(passage, rows)
 
-    def _key(self, passage: Passage) -> bytes:
+    def _stored(self, passage: Passage, span: Span) -> str | None:
+        row = self._db.execute(
+            "SELECT items FROM finished WHERE key = ?", [self._key(passage, span)]
+        ).fetchone()
+        return row[0] if row else None
+
+    def _key(self, passage: Passage, span: Span = None) -> bytes:
         """A passage that an edit elsewhere has moved is still the same."""
         return hashlib.sha256(
-            ascii((self.settings, replace(passage, line=None, page=None))).encode()
+            ascii((self.settings, replace(passage, line=None, page=None), span)).encode()
         ).digest()
+
+
+def _items(passage: Passage, rows: str) -> list[Item]:
+    try:
+        return [Item(passage, **row) for row in json.loads(rows)]
+    except (TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a record cannot be read") from error

@@ -1,28 +1,32 @@
 """The one way from passages to items: author → ground → judge → deduplicate → choose → options."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import islice
 from operator import length_hint
 from pathlib import Path
 from typing import NamedTuple
 
 from qglight import __version__
 from qglight.documents import LeftOut, Passage, Problem
-from qglight.errors import require
 from qglight.harvesting.authors.base import Author
 from qglight.harvesting.choosing import choose
 from qglight.harvesting.item import Item
 from qglight.harvesting.journal import Journal
-from qglight.harvesting.quizzes import QuizMaker
-from qglight.harvesting.repeats import deduplicate
+from qglight.harvesting.quizzes.composer import Composer
+from qglight.harvesting.quizzes.leads import Lead
+from qglight.harvesting.quizzes.outline import Outline
+from qglight.harvesting.quizzes.stock import Stock
+from qglight.harvesting.repeats import Asked, deduplicate
 from qglight.harvesting.rounds import enough, rounds
 from qglight.harvesting.stages import doubt, ground, judge, rank, verify
 from qglight.harvesting.summary import Summary
 from qglight.harvesting.wanted import Wanted
+from qglight.harvesting.writing import Writing
 from qglight.io.files import stamps
+from qglight.models.encoder import WordEncoder
 from qglight.models.judging import Judging
 from qglight.models.verifier import Verifier
 from qglight.progress import Bar
@@ -34,14 +38,16 @@ class Parts(NamedTuple):
     author: Author
     judge: Judging
     verifier: Verifier | None
-    quiz_maker: Callable[[tuple[Passage, ...]], QuizMaker]
+    stock: Callable[[tuple[Passage, ...]], Stock]
+    encoder: Callable[[], WordEncoder]
     settings: object
 
 
 class Harvest(NamedTuple):
     """`items` and `passages` come in the text's order, from the open journal.
 
-    `summary` is whole once the items are read. `spares` are a quiz's next best items, the best first.
+    `summary` is whole once the items are read. `spares` are a quiz's next best items, the best first,
+    which `Harvester.finish` gives their options.
     """
 
     items: Iterator[Item]
@@ -60,29 +66,67 @@ def run(
 ) -> Harvest:
     """The stages that need only one passage run as the author yields. The others run on what was stored.
 
-    `step` is told the share that is done before each passage is begun, and may raise to stop the harvest.
+    `step` and `arrive` are as in `Harvester.run`.
     """
     summary, journal.settings = Summary(wanted), _settings(parts, wanted)
-    passages, needed = _listed(summary.reading(read), journal, summary), None
+    passages = _listed(summary.reading(read), journal, summary)
+    writing = Writing(
+        parts.author,
+        partial(check, parts, min_quality=wanted.min_quality),
+        journal,
+        summary,
+        partial(step, 0),
+    )
+    if wanted.quiz:
+        return _quiz(parts, list(passages), writing, step, arrive)
+
+    def report() -> None:
+        """It is done once the passages run out, or there are enough items."""
+        shares = (writing.begun, total), (writing.kept, enough(wanted))
+        step(max((min(part / whole, 1) for part, whole in shares if whole), default=0))
+
+    total, needed = length_hint(read), None
     with Bar(desc="Harvest", unit="passage") as bar:
-        writing = _Writing(parts, journal, summary, step, bar.update, length_hint(read))
+        writing.pause, writing.advance = report, bar.update
         if wanted.count:
             listed, needed = list(passages), set[Passage]()
-            for some in rounds(parts.author, listed, wanted, journal, writing.report):
+            for some in rounds(parts.author, listed, wanted, journal, report):
                 writing.write(some)
                 needed.update(some)
             summary.spared.update(passage.source for passage in listed if passage not in needed)
         else:
             writing.write(passages)
-
     items = summary.kept(deduplicate(journal.items(needed), wanted.per_passage))
-    if wanted.quiz:
-        chosen, spares = parts.quiz_maker(tuple(journal.passages())).compose(list(items), wanted)
-        for item in chosen:
-            arrive(item)
-        return Harvest(iter(chosen), journal.passages(), summary, spares)
     items = iter(choose(list(items), wanted.count)) if wanted.count else items
     return Harvest(items, journal.passages(), summary, [])
+
+
+def _quiz(
+    parts: Parts,
+    passages: list[Passage],
+    writing: Writing,
+    step: Callable[[float], object],
+    arrive: Callable[[Item], object],
+) -> Harvest:
+    journal, summary, wanted = writing.journal, writing.summary, writing.summary.wanted
+    leads, asked, needed = writing.leads(passages), Asked(), set[Passage]()
+
+    def write(some: Sequence[Lead]) -> list[Item]:
+        needed.update(passage for lead in some for passage in lead.run)
+        best_first = sorted(writing.follow(some), key=lambda item: -item.score)
+        return list(summary.kept(map(asked.unless_repeated, best_first)))
+
+    outline = Outline(passages, summary.objectives, wanted.focus, parts.encoder())
+    composer = Composer(parts.stock(tuple(journal.passages())), outline, leads, write, wanted)
+    writing.pause = lambda: step(composer.share)
+    with Bar(desc="Quiz", unit="item", total=wanted.count) as bar:
+        for item in composer.compose(writing.pause):
+            bar.update()
+            arrive(item)
+    summary.spared.update(passage.source for passage in passages if passage not in needed)
+    summary.notes, summary.covered = composer.notes(), composer.aims_covered()
+    spares = list(islice(composer.spares(), wanted.count or 0))
+    return Harvest(iter(composer.quiz()), journal.passages(), summary, spares)
 
 
 def check(parts: Parts, items: Iterable[Item], min_quality: float) -> list[Item]:
@@ -92,45 +136,6 @@ def check(parts: Parts, items: Iterable[Item], min_quality: float) -> list[Item]
     if parts.verifier:
         items = verify(items, parts.verifier)
     return rank(items)
-
-
-@dataclass
-class _Writing:
-    """Has the author write on what the journal lacks. `total` is how many passages there are, or 0 if unknown."""
-
-    parts: Parts
-    journal: Journal
-    summary: Summary
-    step: Callable[[float], object]
-    advance: Callable[[int], object]
-    total: int
-    begun: int = 0
-    kept: int = 0
-
-    def write(self, passages: Iterable[Passage]) -> None:
-        wanted = self.summary.wanted
-        for written in self.parts.author.write(self._unfinished(passages), wanted, self.summary.counts):
-            finished = {passage: list[Item]() for passage in written}
-            for item in check(self.parts, chain(*written.values()), wanted.min_quality):
-                require(item.passage in finished, "an author must yield each item under its own passage")
-                finished[item.passage].append(item)
-                self.kept += not item.dropped
-            self.journal.store(finished)
-            self.advance(len(finished))
-
-    def report(self) -> None:
-        """It is done once the passages run out, or there are enough items."""
-        shares = (self.begun, self.total), (self.kept, enough(self.summary.wanted))
-        self.step(max((min(part / whole, 1) for part, whole in shares if whole), default=0))
-
-    def _unfinished(self, passages: Iterable[Passage]) -> Iterator[Passage]:
-        for passage in passages:
-            self.report()
-            self.begun += 1
-            if self.journal.has(passage):
-                self.summary.resumed += 1
-            else:
-                yield passage
 
 
 def _listed(passages: Iterable[Passage], journal: Journal, summary: Summary) -> Iterator[Passage]:

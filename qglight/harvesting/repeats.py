@@ -15,25 +15,28 @@ _RIVALS = 50  # an item is compared with so many of the latest for each of its w
 
 def deduplicate(items: Iterable[Item], per_passage: int | None = None) -> Iterator[Item]:
     """Takes items by passage, each passage's best first, and gives them in the text's order."""
-    asked = _Asked()
+    asked = Asked()
     for _, group in groupby(items, attrgetter("passage")):
         done, kept = [], 0
         for item in group:
             item = item.drop("the passage has better pairs" if kept == per_passage else None)
-            done.append(
-                item if item.dropped or asked.add(item) else item.drop("the same fact was already asked")
-            )
+            done.append(asked.unless_repeated(item))
             kept += not done[-1].dropped
         yield from sorted(done, key=attrgetter("span"))
 
 
-class _Asked:
+class Asked:
+    """The facts that have been asked."""
+
     def __init__(self) -> None:
         self._wordings = set[str]()
         self._by_key = defaultdict[str, deque[tuple[str, str]]](lambda: deque(maxlen=_RIVALS))
         self._fact = lru_cache(maxsize=4096)(Fact.of)
 
-    def add(self, item: Item) -> bool:
+    def unless_repeated(self, item: Item) -> Item:
+        return item if item.dropped or self._add(item) else item.drop("the same fact was already asked")
+
+    def _add(self, item: Item) -> bool:
         """Whether it is new. In a language other than English, only the same words make a repeat."""
         if (wording := " ".join(plain_words(item.question))) in self._wordings:
             return False

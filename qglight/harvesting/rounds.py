@@ -1,4 +1,4 @@
-"""With a count, only as much is written as it needs: a round of the most promising passages, and then another."""
+"""A harvest with a count writes only what it needs: a round of the most promising passages, and then another."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -9,13 +9,13 @@ from qglight.harvesting.journal import Journal
 from qglight.harvesting.repeats import deduplicate
 from qglight.harvesting.wanted import Wanted
 
-_CHOSEN_FROM = {False: 3, True: 5}  # items for each that is wanted, by whether that is for a quiz
+_CHOSEN_FROM = 3  # items for each that is wanted
 _HOPED = 3  # items from each run of passages, until a round has shown how many they give
 
 
 def enough(wanted: Wanted) -> int:
     """How many items make a choice of `wanted.count`."""
-    return (wanted.count or 0) * _CHOSEN_FROM[wanted.quiz]
+    return (wanted.count or 0) * _CHOSEN_FROM
 
 
 def rounds(

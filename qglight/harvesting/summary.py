@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from qglight.documents import LeftOut, Passage, Problem
+from qglight.documents.passage import EXERCISES
 from qglight.harvesting.item import Item
 from qglight.harvesting.wanted import Wanted
 
@@ -21,6 +22,7 @@ class Summary:
 
     `spared` counts each source's passages that were not written on, since others gave enough.
     `notes` tell where a quiz is not what was asked for, each in a sentence.
+    `objectives` are those that the readers left out, and `covered` is how many a quiz is on, of how many.
     """
 
     wanted: Wanted
@@ -34,6 +36,8 @@ class Summary:
     left_out: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    objectives: list[str] = field(default_factory=list)
+    covered: tuple[int, int] = (0, 0)
 
     def reading(self, read: Iterable[Passage | Problem | LeftOut]) -> Iterator[Passage]:
         for found in read:
@@ -42,6 +46,8 @@ class Summary:
                 self.lost += found.lost
             elif isinstance(found, LeftOut):
                 self.left_out[found.kind] += found.count
+                if found.kind == EXERCISES.kind and found.text:
+                    self.objectives.append(found.text)
             else:  # a file's name need not be UTF-8
                 source, title = (
                     name.encode(errors="replace").decode() for name in (found.source, found.title)
@@ -72,8 +78,11 @@ class Summary:
         lines += [f"  {self.foreign:,} not in English, so passed over by {_ENGLISH_ONLY}"] * bool(
             self.foreign
         )
+        lines += ["The quiz is on {:,} of the {:,} stated objectives".format(*self.covered)] * bool(
+            self.covered[1]
+        )
         barren = [name for name, pairs in self.by_source.items() if not pairs and name not in self.spared]
-        if self.by_source.total() and barren:
+        if self.by_source.total() and barren and not self.wanted.quiz:
             more = f" and {len(barren) - _NAMED:,} more" * (len(barren) > _NAMED)
             lines.append(f"No pair was good enough, or new, in {', '.join(barren[:_NAMED])}{more}")
         if self.is_short and not self.wanted.quiz:

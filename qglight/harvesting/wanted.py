@@ -1,5 +1,7 @@
 """What is asked of a harvest."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from qglight.errors import require
@@ -43,3 +45,12 @@ class Wanted:
             require(kind in KINDS, f"{kind!r} is no kind of item: choose from {', '.join(KINDS)}")
         require(self.blanks or "blank" not in self.kinds, "blanks are both asked for and turned off")
         require(len(self.focus) <= MAX_FOCUS, f"the focus can have {MAX_FOCUS:,} characters at most")
+
+
+def kinds_in(given: str | Iterable[str]) -> tuple[str, ...]:
+    """As people type them: in a list or between commas, in any case, and in the plural too."""
+    names = re.findall(r"[^,\s]+", (given if isinstance(given, str) else ",".join(given)).lower())
+    plain = [re.sub("[/_]", "-", name) for name in names]
+    return tuple(
+        dict.fromkeys(name[:-1] if name[:-1] in KINDS and name[-1] == "s" else name for name in plain)
+    )

@@ -6,7 +6,8 @@ Shapes: S sentences, L words, W span widths.
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -105,6 +106,12 @@ class Selector(EncoderModel):
         self.ends = nn.Conv1d(size, 3 * _SPAN_SIZE, 3, padding=1)
         self.width = nn.Parameter(torch.zeros(MAX_WIDTH, _SPAN_SIZE))
         self.score = nn.Linear(_SPAN_SIZE, 1)
+        self._known: WeakKeyDictionary[Passage, list[Selection]] | None = None
+
+    def for_use(self, device: torch.device) -> Self:
+        """From now on it reads a passage once, for as long as the passage is held: a quiz asks twice."""
+        self._known = WeakKeyDictionary()
+        return super().for_use(device)
 
     def batch(self, stretches: Sequence[Stretch]) -> Stretches:
         pieces, places = self.encoder.split([stretch.words for stretch in stretches]), list[Tensor]()
@@ -130,9 +137,16 @@ class Selector(EncoderModel):
         nothing = self.nothing(mean_where(states, real)).float() + 4
         return self.tag(states), torch.cat([logits, nothing], dim=1).log_softmax(dim=1)
 
-    @torch.inference_mode()
     def select(self, passages: Sequence[Passage]) -> list[list[Selection]]:
         """For each passage, its sentences in order."""
+        known = {} if self._known is None else self._known
+        found = {passage: known.get(passage) for passage in passages}
+        new = [passage for passage, selections in found.items() if selections is None]
+        known.update(read := dict(zip(new, self._read(new), strict=True)))
+        return [found[passage] or read.get(passage, []) for passage in passages]
+
+    @torch.inference_mode()
+    def _read(self, passages: Sequence[Passage]) -> list[list[Selection]]:
         groups = list(map(stretches_in, passages))
         stretches = [stretch for group in groups for stretch in group]
         selections: list[list[Selection]] = [[] for _ in stretches]

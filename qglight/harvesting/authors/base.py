@@ -45,6 +45,17 @@ class Author(ABC):
         """From 0 to 1, how much each is likely to give. With a `count`, only the best are written on."""
         return [min(len(passage.text) / _AMPLE, 1) for passage in passages]
 
+    def answers(self, passages: Sequence[Passage]) -> Sequence[Item] | None:
+        """If it chooses its answers first: items with an `answer_start`, and no question yet.
+
+        A quiz then calls `questions` on the best of them, and never `write`.
+        """
+        return None
+
+    def questions(self, answers: Sequence[Item]) -> Iterable[Item]:
+        """Items on some of its own `answers`."""
+        raise NotImplementedError
+
     def ask(self, passage: Passage, span: tuple[int, int], wanted: Wanted) -> Iterable[Item]:
         """One or more questions whose answer is the words at `span`, which someone chose on the review page."""
         raise InputError(f"{type(self).__name__} cannot ask about chosen words")

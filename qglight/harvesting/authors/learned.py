@@ -41,7 +41,7 @@ class LearnedAuthor(Author):
         self, passages: Iterator[Passage], wanted: Wanted, counts: Counter[str]
     ) -> Iterator[dict[Passage, list[Item]]]:
         while batch := {passage: list[Item]() for passage in islice(passages, wanted.batch)}:
-            for item in self._asked([answer for found in self._answers(list(batch)) for answer in found]):
+            for item in self.questions(self.answers(list(batch))):
                 batch[item.passage].append(item)
             yield batch
 
@@ -61,10 +61,13 @@ class LearnedAuthor(Author):
         require(
             answer.answer != answer.sentence.rstrip(".!?"), "choose some words of the sentence, and not all"
         )
-        return list(self._asked([answer]))
+        return list(self.questions([answer]))
 
     def settings(self) -> object:
         return self._weights
+
+    def answers(self, passages: Sequence[Passage]) -> list[Item]:
+        return [answer for found in self._answers(passages) for answer in found]
 
     def _answers(self, passages: Sequence[Passage]) -> list[list[Item]]:
         """For each passage, items that have no question yet."""
@@ -73,7 +76,7 @@ class LearnedAuthor(Author):
             for passage, selections in zip(passages, self.selector.select(passages), strict=True)
         ]
 
-    def _asked(self, answers: Sequence[Item]) -> Iterator[Item]:
+    def questions(self, answers: Sequence[Item]) -> Iterator[Item]:
         """For each answer, the writer's likeliest question that has no plain fault.
 
         The judge gets no choice: picking its favourite of several finds its blind spots, and keeps worse pairs.

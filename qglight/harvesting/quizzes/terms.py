@@ -11,7 +11,7 @@ from qglight.harvesting.inventory import Form, Inventory
 from qglight.harvesting.item import BLANK, Item, Kind
 
 _MIN_CLUES, _MAX_WORDS = 3, 45
-_GLOSSARY, _DEFINED, _MARKED = 0.8, 0.7, 0.45  # what a term's sentence is worth
+_GLOSSARY, _DEFINED, _MARKED = 0.55, 0.5, 0.3  # what a term's sentence is worth
 _CONFUSABLE, _VARIETY = 0.5, 0.7
 _LEANS = re.compile(
     r"(?:Such|Both|Each|Another|Other|However|But|And|So|Thus|Therefore|Instead|Then|Also|Similarly|Likewise|Finally"
@@ -39,12 +39,13 @@ def meanings(inventory: Inventory) -> Iterator[Item]:
     for term, definition in inventory.definitions.items():
         question = f"What does the term “{inventory.inside(term.bare)}” mean?"
         if not fault_of(question, definition.text) and _blanked(inventory, term):
-            yield _item(question, definition, "question", _worth(inventory, term), next(shares))
+            yield _item(question, definition, "question", _worth(inventory, term) * next(shares)).scored(
+                defines=1
+            )
 
 
-def _item(question: str, answer: Mention, kind: Kind, worth: float, share: float = 1) -> Item:
-    item = Item(answer.passage, question, answer.text, answer.span[0], kind=kind, score=round(worth, 4))
-    return item.scored(value=worth * share)
+def _item(question: str, answer: Mention, kind: Kind, worth: float) -> Item:
+    return Item(answer.passage, question, answer.text, answer.span[0], kind=kind, score=round(worth, 4))
 
 
 def _is_confusable(inventory: Inventory, term: Mention) -> bool:

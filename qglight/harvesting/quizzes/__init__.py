@@ -1,0 +1,1 @@
+"""Choosing the items of a quiz. Start at `composer.py`."""
