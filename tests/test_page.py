@@ -15,6 +15,7 @@ from zipfile import ZipFile
 import pytest
 from helpers import ROOT
 from playwright.sync_api import expect, sync_playwright
+from test_arriving import LOCKS, Script
 from test_serve import finished, serving
 
 import qglight
@@ -274,6 +275,133 @@ def test_a_quiz_that_is_being_made_stops(page, client, harvester, folder, monkey
     go_on.set()
     later = finished(client, client.post("/api/quizzes?name=a.txt", content=CANAL).json()["id"])
     assert begun[3:] == [CANAL] and {path.name[:32] for path in (folder / "data").iterdir()} == {later["id"]}
+
+
+@pytest.fixture
+def script(harvester, monkeypatch):
+    with Script(harvester, monkeypatch) as script:
+        yield script
+
+
+def asks(page, *numbers):
+    expect(page.locator("article .passage")).to_contain_text([f"Lock {n} " for n in numbers])
+    expect(cards(page)).to_have_count(len(numbers))
+
+
+def test_items_are_reviewed_as_they_arrive_and_typing_goes_on_through_it_all(page, script):
+    make(page, LOCKS)
+    script.let(2)
+    asks(page, 4, 1)
+    page.keyboard.press("k")
+    expect(page.locator("#tally")).to_have_text("1 of 2 kept")
+    button(cards(page).last, "Replace").click()
+    says(page, "once the quiz is made")
+    edit(page, 0, save=False, question="Wh?")
+    page.keyboard.press("ArrowLeft")
+    script.let(2)
+    asks(page, 4, 1, 3, 0)
+    picture(page, "arriving")
+    page.keyboard.type("en did")
+    top = field(page, "Question").bounding_box()["y"]
+    script.let(2)
+    asks(page, 0, 1, 2, 3, 4)
+    expect(page.get_by_role("progressbar")).to_be_hidden()
+    expect(page.locator("#notes")).to_contain_text("The text does not cover “tides”.")
+    assert field(page, "Question").bounding_box()["y"] == pytest.approx(top, abs=50)  # now the last card
+    picture(page, "arrived")
+    page.keyboard.type(" it open\n")
+    expect(page.locator("article.kept h2")).to_have_text("When did it open?")
+    for question, tally in (
+        ("When did Lock 4 open?", "1 of 5 kept"),
+        ("When did Lock 4 open?", "0 of 5 kept"),
+    ):
+        button(page, "Undo").click()
+        expect(page.locator("article h2").last).to_have_text(question)
+        expect(page.locator("#tally")).to_have_text(tally)
+    page.reload()
+    asks(page, 0, 1, 2, 3, 4)
+
+
+def test_an_arrival_leaves_selected_words_selected_and_an_untouched_quiz_starts_at_its_top(page, script):
+    make(page, LOCKS)
+    script.let(1)
+    page.locator("article mark").dblclick()
+    script.let(1)
+    asks(page, 4, 1)
+    expect(page.locator("#ask")).to_have_text("Ask about “1904”")
+    script.let(4)
+    asks(page, 0, 1, 2, 3, 4)
+    expect(cards(page).first).to_be_focused()
+    assert page.evaluate("scrollY") == 0
+
+
+def test_stopping_keeps_what_has_arrived_with_its_typing_and_replace_still_works(page, script):
+    make(page, LOCKS)
+    script.let(2)
+    asks(page, 4, 1)
+    edit(page, 0, save=False, question="Mine?")
+    button(page, "Stop here").click()
+    asks(page, 1, 4)
+    expect(page.locator("#notes")).to_contain_text("You stopped this quiz")
+    expect(field(page, "Question")).to_have_value("Mine?")
+    script.let(4)
+    button(cards(page).first, "Replace").click()
+    asks(page, 0, 4)
+    picture(page, "stopped-here")
+    assert [row["question"] for row in rows(page, "jsonl")][1:] == ["Mine?"]
+
+
+def test_kinds_and_a_focus_are_sent_and_the_focus_comes_back_with_a_cancel(page, script):
+    field(page, "Focus").fill(focus := "locks & weirs\ntides")
+    page.reload()
+    page.get_by_label("True or false").check()
+    page.get_by_label("Definitions").check()
+    picture(page, "kinds")
+    make(page, LOCKS)
+    expect(page.locator("#focus")).to_have_text("Focus: locks & weirs; tides")
+    assert script.begun.wait(60)
+    assert (script.wanted.kinds, script.wanted.focus) == (("true-false", "definition"), focus)
+    button(page, "Cancel").click()
+    expect(field(page, "Focus")).to_have_value(focus)
+
+
+def test_a_statement_is_flipped_edited_and_replaced_by_another(page, folder):
+    def statement(text, answer, **more):
+        return Item(MILL, text, answer, kind="true-false", choices=("True", "False"), evidence=sold, **more)
+
+    sold = "Ivo Brandt sold the mill in 1902."
+    quiz = Quiz(name="a.md", suffix=".md", plan=Plan(), state="ready", passages=[MILL])
+    quiz.add(statement("Ada Voss sold the mill.", "False", explanation="It was Ivo Brandt."), "open")
+    quiz.add(SPARES[0], "spare"), quiz.add(statement("The mill was sold in 1902.", "True"), "spare")
+    Store(folder / "data").write(quiz)
+    page.goto(f"/#{quiz.id}")
+    card = cards(page).first
+    expect(card.locator("mark")).to_have_text(sold)
+    picture(page, "statement")
+    button(card, "Flip").click()
+    expect(card.locator(".right")).to_have_text("True")
+    expect(card.locator(".explanation")).to_have_count(0)
+    page.keyboard.press("f")
+    expect(card.locator(".right, .explanation")).to_have_text(["False", "It was Ivo Brandt."])
+    edit(page, 0, save=False, question="Ivo Brandt sold the ___ mill.")
+    card.get_by_label("True").check()
+    page.reload()
+    expect(card.get_by_label("True")).to_be_checked()
+    expect(field(card, "Explanation")).to_have_value("")
+    picture(page, "statement-editing")
+    [row] = rows(page, "jsonl")
+    assert (row["kind"], row["answer"], row["explanation"]) == ("true-false", "True", "")
+    for format in ("rows", "labels"):
+        page.get_by_label("Format").select_option(format)
+        button(page, "Export").click()
+        says(page, "make no rows")
+        expect(page.locator("#left-out li")).to_contain_text("it is true/false")
+    button(card, "Replace").click()
+    expect(card.locator("h2")).to_have_text("The mill was sold in 1902.")
+    button(page, "Undo").click()
+    expect(card.locator("h2")).to_have_text(row["question"])
+    page.set_viewport_size({"width": 360, "height": 720})
+    picture(page, "statement-phone")
 
 
 def test_the_first_words_of_pasted_text_give_no_answer_away(page):

@@ -191,7 +191,7 @@ def test_edits_outlive_the_server_and_come_out_as_rows(harvester):
         export = f"/api/quizzes/{quiz['id']}/export"
         assert "keep some" in client.get(export, params={"format": "rows"}).json()["detail"]
         assert "must differ" in edit(client, quiz, choices=["1869", "1869"]).json()["detail"]
-        assert edit(client, quiz, question="When was <it> dug?").json() == {"revision": 1}
+        assert edit(client, quiz, question="When was <it> dug?").json()["revision"] == 1
         assert edit(client, quiz, question="From an older tab?").status_code == 409
     with serving(harvester) as client:
         Path("rows.jsonl").write_bytes(client.get(export, params={"format": "rows"}).content)

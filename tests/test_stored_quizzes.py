@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from helpers import ROOT, read_json, read_jsonl
-from test_serve import finished, harvester, serving  # noqa: F401
+from test_serve import edit, finished, harvester, serving  # noqa: F401
 
 STORED = ROOT / "tests/stored/format-2"
 REVIEWED, UNMADE = "1cae8a553ad94142af9fa4ce3dabb243", "4786e52082fd4898be8afcdf4ffd0001"
@@ -46,6 +46,13 @@ def test_a_reviewed_quiz_exports_with_every_edit(client):
     for format in ("moodle", "html", "csv"):
         text = exported(client, format)
         assert "sold to Zoë Marsh?" in text and "1911" in text and "“deposition” mean" not in text
+
+
+def test_a_reviewed_quiz_keeps_every_edit_when_it_is_stored_in_todays_format(client):
+    before, quiz = exported(client, "jsonl"), client.get(f"/api/quizzes/{REVIEWED}").json()
+    assert quiz["format"] == 1 and edit(client, quiz).is_success
+    now = read_json(f"data/{REVIEWED}.json")
+    assert (now["format"], now["entries"], exported(client, "jsonl")) == (2, quiz["entries"], before)
 
 
 def test_a_quiz_that_was_not_yet_made_is_made(client):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from qglight.documents import Passage, Problem, read_text
 from qglight.errors import InputError, require
 from qglight.harvesting.item import MAX_CHOICES, Item, Kind, Pair
-from qglight.harvesting.wanted import MIN_QUALITY, Wanted
+from qglight.harvesting.wanted import KINDS, MIN_QUALITY, Wanted
 from qglight.io.reader import rows_from
 from qglight.models.judging import judge_records
 from qglight.serve.engine import Engine
@@ -62,6 +62,8 @@ class Harvest(Strict):
     count: int | None = Field(None, ge=1)
     min_quality: float = Field(MIN_QUALITY, ge=0, le=1)
     choices: int | None = Field(None, ge=2, le=MAX_CHOICES, description="Make a quiz, with so many options")
+    kinds: tuple[str, ...] = Field((), description=f"Make a quiz, of some of: {', '.join(KINDS)}")
+    focus: str = Field("", description="Make a quiz, on these topics or objectives")
     seed: int = 0
 
 
@@ -89,6 +91,7 @@ class Card(Pair):
 
 class Harvested(BaseModel):
     pairs: list[Card] | list[Pair]
+    notes: list[str] = Field(description="Where a quiz is not what was asked for")
 
 
 def api_routes(engine: Engine) -> APIRouter:
@@ -126,8 +129,10 @@ def _harvest(engine: Engine, asked: Harvest) -> Harvested:
         raise InputError(
             next((item.message for item in read if isinstance(item, Problem)), "the text has no prose")
         )
-    wanted = Wanted(asked.count, None, asked.min_quality, bool(asked.choices), asked.choices, seed=asked.seed)
+    quiz = bool(asked.choices or asked.kinds or asked.focus.strip())
+    wanted = Wanted(quiz=quiz, **asked.model_dump(exclude={"text", "title"}))
     with engine.harvesting(passages, wanted) as found:
         return Harvested(
-            pairs=list(map(Card.of, found.items)) if wanted.quiz else [i.pair for i in found.items]
+            pairs=list(map(Card.of, found.items)) if wanted.quiz else [i.pair for i in found.items],
+            notes=found.summary.notes,
         )

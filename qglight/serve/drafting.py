@@ -1,50 +1,52 @@
-"""From an upload to a stored quiz, in the background."""
+"""From an upload to a stored quiz, in the background. Each item is stored, and can be reviewed, as it arrives."""
 
 import logging
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 
 from qglight.documents import Passage, Problem, read_file
 from qglight.errors import InputError, require
+from qglight.harvesting.item import Item
 from qglight.serve.engine import Engine
 from qglight.serve.entries import Entry
 from qglight.serve.store import NoSuchQuiz, Quiz, Store, disk_fault
-from qglight.text.answers import locate
 
 log = logging.getLogger(__name__)
 
 _MAX_CHARACTERS = 1_000_000
-_HARVEST = 0.9  # its share of the time
+
+
+class _Stopped(Exception):
+    pass
 
 
 class Drafter:
     def __init__(self, engine: Engine, store: Store) -> None:
         self.engine, self.store = engine, store
         self.progress: dict[str, float] = {}
+        self._stopped: set[str] = set()
 
     def start(self, quiz: Quiz) -> None:
         self.engine.long.submit(self._work, quiz)
 
-    def ask(self, name: str, number: int, words: tuple[int, int] | str) -> Entry:
-        """A new spare entry, on words of a passage that were selected or typed."""
-        quiz = self.store.read(name)
-        passages = quiz.passages
-        require(0 <= number < len(passages), "there is no such passage")
-        span = _typed(passages[number].text, words) if isinstance(words, str) else words
-        require(0 <= span[0] < span[1] <= len(passages[number].text), "those words are not in the passage")
-        item = self.engine.short.submit(
-            self.engine.harvester.ask, passages, number, span, quiz.plan.wanted
-        ).result()
+    def stop(self, name: str) -> None:
+        """The quiz is what has arrived."""
         with self.store.changing(name) as quiz:
-            return quiz.add(item, "spare")
+            if quiz.state != "working":
+                return
+            quiz.cut_short("You stopped this quiz before it was finished.")
+        self._stopped.add(name)
+        self.store.forget_uploads(name)
 
     def _work(self, quiz: Quiz) -> None:
         try:
             self._draft(quiz)
-        except CancelledError:  # the next server starts it again
+        except CancelledError:  # the next server goes on with it
             return
-        except NoSuchQuiz:  # it was cancelled
+        except (NoSuchQuiz, _Stopped):
             self.store.forget_uploads(quiz.id)
         except Exception as error:
             if not isinstance(error, InputError | OSError):
@@ -53,32 +55,49 @@ class Drafter:
         else:
             self.store.forget_uploads(quiz.id)
         self.progress.pop(quiz.id, None)
+        self._stopped.discard(quiz.id)
         self.store.forget_work(quiz.id)
 
     def _draft(self, quiz: Quiz) -> None:
-        self._stop_if_deleted(quiz)
+        self._go_on(quiz)
         self.progress[quiz.id] = 0
-        passages, notes = self._read(quiz)
+        if not (passages := quiz.passages):  # or else an earlier server read them, and entries point to them
+            passages, notes = self._read(quiz)
+            with self._changing(quiz) as stored:
+                stored.passages, stored.notes = passages, notes
 
         def step(share: float) -> None:
-            self._stop_if_deleted(quiz)
-            self.progress[quiz.id] = _HARVEST * share
+            self._go_on(quiz)
+            self.progress[quiz.id] = share
+
+        def arrive(item: Item) -> None:
+            with self._changing(quiz) as stored:
+                _entry_of(item, stored)
 
         journal = self.store.journal(quiz.id) if self.engine.harvester.author.destination else None
-        with self.engine.harvesting(passages, quiz.plan.wanted, step, journal) as found:
-            items, passages = list(found.items), list(found.passages)
-        if len(items) < (quiz.plan.count or 0):
-            notes.append(
-                f"The text gave {len(items)} of the {quiz.plan.count}. Select words in it to ask more."
-            )
-        with self.store.changing(quiz.id) as stored:
-            stored.state, stored.progress, stored.notes, stored.passages = "ready", 1, notes, passages
-            for item in (*items, *found.spares):
-                stored.add(item, "open" if item in items else "spare")
+        with self.engine.harvesting(passages, quiz.plan.wanted, step, journal, arrive) as found:
+            items = list(found.items)
+        with self._changing(quiz) as stored:
+            stored.order([_entry_of(item, stored) for item in items])
+            stored.state, stored.progress = "ready", 1
+            stored.notes += found.summary.notes
+            if len(items) < (quiz.plan.count or 0):
+                stored.notes.append(
+                    f"The text gave {len(items)} of the {quiz.plan.count}. Select words in it to ask more."
+                )
+            for item in found.spares:
+                stored.add(item, "spare")
 
-    def _stop_if_deleted(self, quiz: Quiz) -> None:
-        if not self.store.has(quiz.id):
-            raise NoSuchQuiz("the quiz was deleted")
+    def _go_on(self, quiz: Quiz) -> None:
+        if quiz.id in self._stopped or not self.store.has(quiz.id):
+            raise _Stopped
+
+    @contextmanager
+    def _changing(self, quiz: Quiz) -> Iterator[Quiz]:
+        with self.store.changing(quiz.id) as stored:
+            if stored.state != "working":
+                raise _Stopped
+            yield stored
 
     def _read(self, quiz: Quiz) -> tuple[list[Passage], list[str]]:
         """Its passages and problems, under the uploads' names and never the server's paths."""
@@ -86,7 +105,7 @@ class Drafter:
         what = "the documents together are" if quiz.more else f"{quiz.name} is"
         for name, path in self.store.uploads(quiz):
             for item in read_file(path, self.engine.harvester.author.language):
-                self._stop_if_deleted(quiz)
+                self._go_on(quiz)
                 if isinstance(item, Problem):
                     notes.append(item.message.replace(str(path), name))
                 elif isinstance(item, Passage):
@@ -100,11 +119,10 @@ class Drafter:
         return passages, notes
 
 
-def _typed(text: str, words: str) -> tuple[int, int]:
-    """Where the whole words stand. A keyboard has one dash for all."""
-    dashes = str.maketrans("‐‑‒–—−", "------")
-    if not (found := locate(text.translate(dashes), words.translate(dashes))):
-        raise InputError(
-            f"the passage does not have the whole {'words' if ' ' in words else 'word'} “{words}”"
-        )
-    return found.start, found.end
+def _entry_of(item: Item, quiz: Quiz) -> Entry:
+    """It is added unless it is there, as it may be from an earlier server, and edited since."""
+    for entry in quiz.entries:
+        written = entry.original or entry.item
+        if (written.context, written.question, written.answer) == (item.context, item.question, item.answer):
+            return entry
+    return quiz.add(item, "open")

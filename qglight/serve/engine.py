@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from qglight.documents import Passage
 from qglight.harvesting.harvester import Harvester
+from qglight.harvesting.item import Item
 from qglight.harvesting.pipeline import Harvest
 from qglight.harvesting.wanted import Wanted
 from qglight.models.generator import QuestionGenerator
@@ -41,6 +42,7 @@ class Engine:
         wanted: Wanted,
         step: Callable[[float], object] = float,
         journal: Path | None = None,
+        arrive: Callable[[Item], object] = id,
     ) -> AbstractContextManager[Harvest]:
         """Harvest a few passages at a time, so that the server can stop. `step` is told the share that is done."""
 
@@ -49,7 +51,7 @@ class Engine:
                 raise CancelledError
             step(share)
 
-        return self.harvester.run(passages, replace(wanted, batch=_PASSAGES_A_STEP), journal, watch)
+        return self.harvester.run(passages, replace(wanted, batch=_PASSAGES_A_STEP), journal, watch, arrive)
 
     def close(self) -> None:
         self._closed = True

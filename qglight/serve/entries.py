@@ -9,7 +9,8 @@ from pydantic import BaseModel, model_validator
 from qglight.documents import sentence_spans
 from qglight.english.words import stems
 from qglight.errors import require
-from qglight.harvesting.item import check_question
+from qglight.export.quiz import check_kind
+from qglight.harvesting.item import Kind, check_question
 from qglight.serve.api import Card, Strict
 from qglight.text.answers import locate
 from qglight.text.rows import MAX_ANSWER_CHARACTERS
@@ -28,6 +29,7 @@ class Edit(Strict):
     answer: str
     choices: tuple[str, ...]
     explanation: str | None = None  # None leaves it as it is
+    after: int | None = None  # the entry that it is to follow. None leaves it where it is
 
     def check(self) -> None:
         texts = (self.question, self.answer, *self.choices, self.explanation or "")
@@ -68,17 +70,21 @@ class Entry(BaseModel):
             self.item = _placed(self.item)
         return self
 
+    @property
+    def is_statement(self) -> bool:
+        return self.item.kind == "true-false"
+
     def edited(self, edit: Edit) -> "Entry":
         """What the judge said of the original does not hold for other words."""
         edit.check()
+        check_kind(self.item.kind, edit.choices)
         original = self.original or self.item
-        explanation = self.item.explanation if edit.explanation is None else edit.explanation
         item = replace(original, question=edit.question, answer=edit.answer, choices=edit.choices)
-        item = replace(item, explanation=explanation)
+        item = replace(item, explanation=self._explanation(edit, original))
         if reworded := (edit.question, edit.answer) != (original.question, original.answer):
-            kind: Literal["blank", "question"] = "blank" if _BLANK.search(edit.question) else "question"
-            item = replace(item, kind=kind, quality=None, fault=None)
-        if edit.answer != original.answer:
+            kind: Kind = "blank" if _BLANK.search(edit.question) else "question"
+            item = replace(item, kind=item.kind if self.is_statement else kind, quality=None, fault=None)
+        if edit.answer != original.answer and not self.is_statement:
             item = _placed(item)
         was = next((status for status in (edit.status, self.status) if status in IN_THE_QUIZ), self.was)
         changes = {
@@ -88,6 +94,14 @@ class Entry(BaseModel):
             "original": original if reworded else None,
         }
         return self.model_copy(update=changes)
+
+    def _explanation(self, edit: Edit, original: Card) -> str:
+        """That of one answer is no reason for another of the options. It comes back with its answer."""
+        now = self.item
+        given = now.explanation if edit.explanation is None else edit.explanation
+        if given != now.explanation or edit.answer == now.answer or edit.answer not in now.choices:
+            return given
+        return original.explanation if edit.answer == original.answer else ""
 
 
 def _placed(card: Card) -> Card:

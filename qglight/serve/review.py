@@ -12,12 +12,13 @@ from qglight.documents import is_document
 from qglight.errors import require
 from qglight.export.formats import ENDINGS, QUIZZES
 from qglight.export.quiz import digest, quiz_of
-from qglight.harvesting.wanted import QUIZ_CHOICES, QUIZ_COUNT, Wanted
+from qglight.harvesting.wanted import KINDS, QUIZ_CHOICES, QUIZ_COUNT, Wanted
 from qglight.io.files import atomic, json_line
 from qglight.serve.api import Answer, Strict
 from qglight.serve.drafting import Drafter
 from qglight.serve.entries import IN_THE_QUIZ, Edit, Entry
 from qglight.serve.labels import labelled_rows, training_rows, why_left_out
+from qglight.serve.spares import Spares
 from qglight.serve.store import Plan, Quiz, Store, suffix_of
 
 Name = Annotated[str, Field(max_length=255)]
@@ -58,9 +59,6 @@ class Edits(Strict):
 
 class Saved(BaseModel):
     revision: int
-
-
-class Entries(Saved):
     entries: list[Entry]
 
 
@@ -79,8 +77,15 @@ class Selection(Strict):
     end: int
 
 
+class Instead(Strict):
+    """The id of an entry that is to be replaced."""
+
+    instead_of: int
+
+
 def review_routes(drafter: Drafter) -> APIRouter:
     routes, store = APIRouter(prefix="/api/quizzes", tags=["review"]), drafter.store
+    spares = Spares(drafter.engine, store)
 
     @routes.post("", status_code=202, openapi_extra={"requestBody": _BYTES})
     async def upload(
@@ -91,6 +96,8 @@ def review_routes(drafter: Drafter) -> APIRouter:
         count: Annotated[int, Query(ge=1, le=100)] = QUIZ_COUNT,
         choices: int = QUIZ_CHOICES,
         blanks: bool = True,
+        kind: Annotated[Sequence[str], Query(description=f"Each is one of: {', '.join(KINDS)}")] = (),
+        focus: str = "",
     ) -> Quiz:
         """The body is the documents, end to end. Each has a `name`, whose ending says of which kind it is.
 
@@ -107,9 +114,8 @@ def review_routes(drafter: Drafter) -> APIRouter:
                 suffix_of(one)[1:].isalnum() and is_document(Path(f"upload{suffix_of(one)}")),
                 f"{one} is not PDF, DOCX, PPTX, HTML, EPUB, Markdown or text. Save it as one of those.",
             )
-        plan = Plan.model_validate(
-            Wanted(count, choices=choices or None, blanks=blanks), from_attributes=True
-        )
+        wanted = Wanted(count, choices=choices or None, blanks=blanks, kinds=tuple(kind), focus=focus.strip())
+        plan = Plan.model_validate(wanted, from_attributes=True)
         quiz = Quiz(name=name[0], suffix=suffix_of(name[0]), more=name[1:], opening=opening, plan=plan)
         await _receive(request.stream(), size, quiz, store)
         drafter.start(quiz)
@@ -126,6 +132,7 @@ def review_routes(drafter: Drafter) -> APIRouter:
 
     @routes.get("/{name}")
     def read(name: str) -> Shown:
+        """While it is being made, it has the entries that have arrived."""
         quiz = Shown.model_construct(**vars(store.shown(name)))
         if quiz.state == "working":
             quiz.progress, quiz.waiting = drafter.progress.get(name, 0), name not in drafter.progress
@@ -142,22 +149,24 @@ def review_routes(drafter: Drafter) -> APIRouter:
         """If it is being made, that stops."""
         store.delete(name)
 
-    @routes.get("/{name}/entries")
-    def entries(name: str) -> Entries:
-        return Entries.model_validate(store.read(name), from_attributes=True)
+    @routes.post("/{name}/stop", status_code=204)
+    def stop(name: str) -> None:
+        """If it is being made, that stops, and it keeps what has arrived."""
+        drafter.stop(name)
 
     @routes.put("/{name}/entries")
     def edit(name: str, edits: Edits) -> Saved:
         with store.changing(name) as quiz:
             quiz.edit(edits.revision, edits.entries)
-        return Saved(revision=quiz.revision)
+        return Saved(revision=quiz.revision, entries=quiz.entries)
 
     @routes.post("/{name}/entries")
-    def ask(name: str, selection: Selection | Typed) -> Entry:
-        """A spare entry whose answer is the selected words."""
-        require(store.read(name).state == "ready", "the quiz is not ready")
-        words = selection.words.strip() if isinstance(selection, Typed) else (selection.start, selection.end)
-        return drafter.ask(name, selection.passage, words)
+    async def ask(name: str, asked: Selection | Typed | Instead) -> Entry:
+        """A spare entry whose answer is the selected words, or the best one to replace another."""
+        if isinstance(asked, Instead):
+            return await drafter.engine.run(lambda: spares.instead_of(name, asked.instead_of))
+        words = asked.words.strip() if isinstance(asked, Typed) else (asked.start, asked.end)
+        return await drafter.engine.run(lambda: spares.on_words(name, asked.passage, words))
 
     @routes.get("/{name}/left-out")
     def left_out(name: str, format: Literal["rows", "labels"]) -> dict[int, str]:
@@ -169,7 +178,8 @@ def review_routes(drafter: Drafter) -> APIRouter:
     def export(
         name: str, format: Literal["moodle", "qti", "anki", "html", "jsonl", "csv", "rows", "labels"]
     ) -> Response:
-        """All that is not rejected. `rows`, for `fit`, has only the questions that were kept.
+        """All that is not rejected. `rows`, for `fit`, has only the questions that were kept, each with
+        any that was `rejected` in its favour.
 
         `labels`, for `fit-judge`, has those that were kept or rejected.
         """
@@ -207,7 +217,9 @@ async def _receive(body: AsyncIterator[bytes], sizes: Sequence[int], quiz: Quiz,
 
 def _lines(rows: list[dict[str, Any]], remedy: str) -> bytes:
     require(
-        rows, f"{remedy} some questions first. Blanks, and answers that are not in the passage, make no rows."
+        rows,
+        f"{remedy} some questions first. "
+        "Blanks, true/false items and answers that are not in the passage make no rows.",
     )
     return "".join(map(json_line, rows)).encode()
 

@@ -54,6 +54,8 @@ class Plan(BaseModel):
     choices: int | None = None
     blanks: bool = True
     seed: int = 0
+    kinds: tuple[str, ...] = ()
+    focus: str = ""
 
     @property
     def wanted(self) -> Wanted:
@@ -64,14 +66,16 @@ class Quiz(BaseModel):
     """A quiz, from its upload on. No name in it is ever a path.
 
     Attributes:
+        format: 2 adds fields and the true-false kind to 1, so that 1 is read as it is.
         name: The first document's. Its file ends in `suffix`.
         more: The names of further documents.
         opening: The first words of pasted text. They may hold an answer, so they head no export.
         title: What the reviewer called it.
+        revision: Counts the reviewer's edits. Items that arrive, and their ordering, conflict with none.
         notes: What could not be read or made.
     """
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     made: float = Field(default_factory=time.time)
     name: str
@@ -109,15 +113,39 @@ class Quiz(BaseModel):
         self.entries.append(entry)
         return entry
 
+    def entry(self, number: int) -> Entry:
+        if not (found := [entry for entry in self.entries if entry.id == number]):
+            raise InputError(f"entry {number} is unknown")
+        return found[0]
+
     def edit(self, revision: int, edits: Sequence[Edit]) -> None:
-        """The edited entries come first, in that order. None is ever deleted, so that all can be undone."""
+        """No entry is ever deleted, so that all can be undone."""
         if revision != self.revision:
             raise Stale("the quiz was changed elsewhere meanwhile")
-        others, edited = {entry.id: entry for entry in self.entries}, []
+        require(len({edit.id for edit in edits}) == len(edits), "an entry is given twice")
         for edit in edits:
-            require(edit.id in others, f"entry {edit.id} is unknown, or given twice")
-            edited.append(others.pop(edit.id).edited(edit))
-        self.entries, self.revision = [*edited, *others.values()], revision + 1
+            old = self.entry(edit.id)
+            self.entries[self.entries.index(old)] = entry = old.edited(edit)
+            if edit.after is not None:
+                self.move(entry, self.entry(edit.after))
+        self.revision += 1
+
+    def move(self, entry: Entry, after: Entry) -> None:
+        if entry is not after:
+            self.entries.remove(entry)
+            self.entries.insert(self.entries.index(after) + 1, entry)
+
+    def order(self, ordered: Sequence[Entry]) -> None:
+        """Any other entry stays behind the one that it follows."""
+        ranks, rank = {entry.id: at for at, entry in enumerate(ordered)}, -1
+        for entry in self.entries:
+            rank = ranks.setdefault(entry.id, rank)
+        self.entries.sort(key=lambda entry: ranks[entry.id])
+
+    def cut_short(self, cause: str) -> None:
+        """What has arrived is the quiz, with its edits. With nothing, it has failed."""
+        self.state, self.notes = "ready" if self.entries else "failed", [*self.notes, cause]
+        self.entries.sort(key=lambda entry: (entry.passage, entry.item.item().span))
 
 
 class Store:
@@ -153,8 +181,8 @@ class Store:
             quiz = self.read(name)
         except (Damaged, OSError) as error:
             return self._remains(name, disk_fault(error) if isinstance(error, OSError) else str(error))
-        if name in self._failures:
-            quiz.state, quiz.notes = "failed", [self._failures[name]]
+        if name in self._failures and quiz.state == "working":
+            quiz.cut_short(self._failures[name])
         return quiz
 
     def read(self, name: str) -> Quiz:
@@ -187,12 +215,14 @@ class Store:
         """If even that cannot be stored, the upload stays, and the next server makes the quiz."""
         try:
             with self.changing(quiz.id) as stored:
-                stored.state, stored.notes = "failed", [cause]
+                if stored.state == "working":
+                    stored.cut_short(cause)
             self.forget_uploads(quiz.id)
         except (InputError, OSError):
             self._failures[quiz.id] = cause
 
     def write(self, quiz: Quiz) -> None:
+        quiz.format = 2
         write_text(self._path(quiz.id), quiz.model_dump_json())
 
     @contextmanager

@@ -5,11 +5,11 @@ import { $, prompt, say, sentence } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { discard, list, rename } from "./list.js";
 import { Review } from "./review.js";
-import { json } from "./server.js";
-import { drop, gather, takeBack } from "./sources.js";
+import { json, request } from "./server.js";
+import { aim, drop, gather, takeBack } from "./sources.js";
 
 const form = $("new");
-let quiz, review, selected, polling;
+let quiz, review, selected, polling, lost;
 let queue = Promise.resolve();
 let keys = queue;
 
@@ -51,19 +51,47 @@ async function open() {
     throw error;
   });
   clearTimeout(polling);
+  present();
+}
+
+// A quiz can be reviewed from its first item on.
+function present() {
+  const { id, state, entries, plan, notes, waiting, progress } = quiz;
+  const reviewed = state === "ready" || entries.length > 0;
   entitle();
-  $("notes").textContent = quiz.notes.map(sentence).join(" ");
-  if (quiz.state === "ready") {
-    drafts.delete(`${id}/pasted`);
-    show("quiz", "review", "tools");
-    review = new Review(quiz, attempt);
-  } else {
-    show("quiz", quiz.state);
-    $("take-back").hidden = !drafts.get(`${id}/pasted`);
-    $("stage").textContent = quiz.waiting ? "Waiting for its turn" : "Writing questions";
-    $("working").querySelector("progress").value = quiz.progress;
-    if (quiz.state === "working") poll(open, 400);
-  }
+  $("focus").textContent = plan.focus && `Focus: ${plan.focus.split(/\s*\n\s*/).join("; ")}`;
+  $("notes").textContent = notes.map(sentence).join(" ");
+  $("take-back").hidden = !drafts.get(`${id}/pasted`);
+  $("stage").textContent = waiting ? "Waiting for its turn" : "Writing questions" + (reviewed ? ". You can review these meanwhile." : "");
+  $("cancel").textContent = reviewed ? "Stop here" : "Cancel";
+  $("working").querySelector("progress").value = progress;
+  show("quiz", state, ...(reviewed ? ["review", "tools"] : []));
+  if (state === "ready") drafts.delete(`${id}/pasted`);
+  if (state === "working") poll(follow, 500, true);
+  if (review) review.update(quiz);
+  else if (reviewed) review = new Review(quiz, attempt);
+}
+
+async function follow() {
+  poll(follow, 2000, true); // in case the server is starting again
+  const found = await json("GET", `/${quiz.id}`).catch((error) => {
+    if (error.status) clearTimeout(polling);
+    lost = error.message;
+    throw error;
+  });
+  clearTimeout(polling);
+  if ($("message").textContent === lost) say("");
+  quiz = found;
+  steadily(present);
+}
+
+// The card in hand stays where it is on the screen, while others come and move around it.
+function steadily(change) {
+  const inSight = (card) => card && card.getBoundingClientRect().bottom > 0 && card.getBoundingClientRect().top < innerHeight;
+  const held = review?.touched && [document.activeElement.closest("article"), ...$("cards").children].find(inSight);
+  const top = held && held.getBoundingClientRect().top;
+  change();
+  if (held?.isConnected) scrollBy(0, held.getBoundingClientRect().top - top);
 }
 
 function entitle() {
@@ -83,17 +111,21 @@ async function start() {
 }
 
 async function make() {
-  const { count, choices, blanks } = form.elements;
+  const { count, choices } = form.elements;
   const { body, query, sent } = await gather();
-  const plan = Object.entries({ count: count.value, choices: choices.value, blanks: blanks.checked });
+  const plan = [["count", count.value], ["choices", choices.value], ...new FormData(form).getAll("kind").map((kind) => ["kind", kind])];
   const { id } = await json("POST", `?${new URLSearchParams([...query, ...plan])}`, body);
   sent(id);
   location.hash = id;
 }
 
+// What has arrived is kept. If nothing has, the quiz goes.
 async function cancel() {
   if ($("working").hidden) return; // it was finished meanwhile
-  takeBack(quiz.id);
+  await request("POST", `/${quiz.id}/stop`);
+  await follow();
+  if (review) return;
+  takeBack(quiz);
   await discard(quiz.id);
   location.replace("#");
 }
@@ -106,7 +138,7 @@ function ask({ paragraph, before, words }) {
   attempt(async () => {
     say("Writing a question…");
     const spare = await asked.ask({ passage: Number(paragraph.dataset.number), start, end: start + length(words) });
-    await asked.insert(asked.quiz.entries, spare, after);
+    await asked.insert(spare, after);
     say("");
   });
 }
@@ -116,7 +148,7 @@ function askByTyping(paragraph) {
   const [asked, after] = [review, cardOf(paragraph)];
   prompt($("asking"), "", async (words) => {
     const spare = await asked.ask({ passage: Number(paragraph.dataset.number), words });
-    return () => attempt(() => asked === review && asked.insert(asked.quiz.entries, spare, after));
+    return () => attempt(() => asked === review && asked.insert(spare, after));
   });
 }
 
@@ -150,6 +182,7 @@ document.onkeydown = (event) => {
     e: act("edit"),
     x: () => act(review.entry(review.focused)?.status === "rejected" ? "restore" : "reject")(),
     r: act("replace"),
+    f: act("flip"),
     a: () => (selected ? ask(selected) : paragraph && askByTyping(paragraph)),
     [command ? "z" : "u"]: () => attempt(() => review.undo()),
   }[key];
@@ -196,9 +229,10 @@ $("undo").onclick = () => attempt(() => review.undo());
 $("export").onclick = () => attempt(() => review.export($("format").value));
 $("cancel").onclick = () => attempt(cancel);
 $("take-back").onclick = () => {
-  takeBack(quiz.id);
+  takeBack(quiz);
   location.hash = "";
 };
+$("again").onclick = () => aim(form.elements.topics.value || quiz.plan.focus);
 $("rename").onclick = () => {
   const refresh = async () => {
     quiz.title = (await json("GET", `/${quiz.id}`)).title;

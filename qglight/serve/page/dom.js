@@ -8,6 +8,18 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+// Gives `parent` these children. The one with the focus is never moved, which would take it away. The others are `placed`.
+export function arrange(parent, children, placed) {
+  for (const old of [...parent.children]) if (!children.includes(old)) old.remove();
+  const put = (child, next) => {
+    if (child.parentNode === parent && child.nextSibling === next) return;
+    parent.insertBefore(child, next);
+    placed(child);
+  };
+  const held = children.find((child) => child.contains(document.activeElement));
+  children.reduceRight((next, child) => (child === held || put(child, next), child), null);
+}
+
 export const button = (label, onclick, properties) => element("button", { type: "button", onclick, ...properties }, label);
 
 export const sentence = (text) => text.replace(/^[a-z]+(?=[ ,])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.!?]$/, "$&.");

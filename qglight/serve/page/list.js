@@ -14,9 +14,9 @@ export async function discard(id) {
 }
 
 function summary({ id, state, questions, kept }) {
-  if (state !== "ready") return { working: "Being made", failed: "Failed" }[state];
+  if (state === "failed") return "Failed";
   const unsaved = drafts.under(`${id}/entry/`).length > 0;
-  return [counted(questions, "question"), kept && `${kept} kept`, unsaved && "an edit is not saved"].filter(Boolean).join(", ");
+  return [state === "working" && "Being made", (questions || state === "ready") && counted(questions, "question"), kept && `${kept} kept`, unsaved && "an edit is not saved"].filter(Boolean).join(", ");
 }
 
 // It is drawn only if it has changed, so that polling takes no focus away.

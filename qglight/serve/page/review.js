@@ -1,7 +1,7 @@
 // A quiz under review. A change shows only once the server has stored it.
 
-import { card, changesIn, fieldsOf, passage, replaced } from "./cards.js";
-import { $, button, counted, element, say, sentence } from "./dom.js";
+import { card, changesIn, fieldsOf, isStatement, opposite, passage, replaced } from "./cards.js";
+import { $, arrange, button, counted, element, say, sentence } from "./dom.js";
 import { drafts } from "./drafts.js";
 import { download, json } from "./server.js";
 
@@ -9,6 +9,7 @@ const SHOWN = ["open", "kept", "rejected"];
 
 export class Review {
   history = [];
+  drawn = new WeakMap(); // what each card shows
 
   // `attempt` runs its tasks one after another, and shows why one failed.
   constructor(quiz, attempt) {
@@ -23,11 +24,22 @@ export class Review {
 
   key = (id) => `${this.quiz.id}/entry/${id}`;
   entry = (id) => this.quiz.entries.find((entry) => entry.id === id);
-  with = (id, changes) => this.quiz.entries.map((entry) => (entry.id === id ? { ...entry, ...changes } : entry));
+  with = (id, changes) => [{ ...this.entry(id), ...changes }];
 
   // A card with typing in it stays, even if it was replaced in another tab.
   get shown() {
     return this.quiz.entries.filter(({ id, status }) => SHOWN.includes(status) || this.editing.has(id));
+  }
+
+  get touched() {
+    return scrollY > 0 || this.history.length > 0 || this.editing.size > 0 || (this.focused !== undefined && this.focused !== this.shown[0].id);
+  }
+
+  // More items have arrived, or all have been put in the text's order.
+  update(quiz) {
+    const [before, atTop] = [JSON.stringify(this.quiz.entries), !this.touched && this.focused !== undefined];
+    this.quiz = quiz;
+    if (JSON.stringify(quiz.entries) !== before) this.draw(atTop ? this.shown[0]?.id : undefined);
   }
 
   actions(id) {
@@ -39,10 +51,15 @@ export class Review {
       keep: when(SHOWN, () => this.change(this.with(id, { status: "kept" }), next())),
       reject: when(["open", "kept"], () => this.change(this.with(id, { status: "rejected" }), next())),
       restore: when(["rejected", "replaced"], () => this.change(this.with(id, { status: this.entry(id).was }), id)),
-      replace: when(SHOWN, () => {
-        const spare = this.quiz.entries.find((other) => other.status === "spare");
-        if (!spare) throw new Error("The text has no other question ready. Select words in it to ask about them.");
-        return this.insert(this.with(id, { status: "replaced" }), spare, id);
+      replace: when(SHOWN, async () => {
+        say("Writing a question…");
+        const spare = await this.ask({ instead_of: id });
+        await this.change([...this.with(id, { status: "replaced" }), { ...spare, status: "open", after: id }], spare.id, [spare]);
+        say("");
+      }),
+      flip: when(["open", "kept"], () => {
+        const { item } = this.entry(id);
+        return isStatement(item) && this.change(this.reworded(id, { answer: opposite(item) }), id);
       }),
       makeRight: when(SHOWN, (answer) => this.change(this.reworded(id, { answer }), id)),
       edit: () => {
@@ -102,19 +119,20 @@ export class Review {
     return number ? `Question ${number}` : `“${entry.item.question}”`;
   }
 
-  // `words` has the passage's number, and either a `start` and an `end` or the typed `words`.
-  ask(words) {
-    return json("POST", `/${this.quiz.id}/entries`, words);
+  // A spare entry: `instead_of` another, or on a `passage`, with a `start` and an `end` or the typed `words`.
+  ask(which) {
+    return json("POST", `/${this.quiz.id}/entries`, which);
   }
 
-  insert(entries, spare, after) {
-    const others = entries.filter((entry) => entry.id !== spare.id);
-    const at = others.findIndex((entry) => entry.id === after) + 1 || others.length;
-    return this.change(others.toSpliced(at, 0, { ...spare, status: "open" }), spare.id);
+  // If that is undone, it can still be had among the replaced ones.
+  insert(spare, after) {
+    return this.change([{ ...spare, status: "open", after }], spare.id, [{ ...spare, status: "replaced" }]);
   }
 
-  async change(entries, focus) {
-    const before = { entries: this.quiz.entries, focus: this.focused };
+  // Only the changed entries are sent and remembered, so that neither this nor its undoing touches what arrives.
+  // `undone` is what some of them go back to, if not what they are now.
+  async change(entries, focus, undone = []) {
+    const before = { entries: entries.map(({ id }) => undone.find((entry) => entry.id === id) ?? this.entry(id)), focus: this.focused };
     await this.store(entries);
     this.history.push(before);
     this.draw(focus);
@@ -128,8 +146,7 @@ export class Review {
       $(`entry-${focus}`)?.remove();
       this.editing.add(focus);
     } else {
-      const added = this.quiz.entries.filter((entry) => !entries.some((earlier) => earlier.id === entry.id));
-      await this.store([...entries, ...added.map((entry) => ({ ...entry, status: "replaced" }))]);
+      await this.store(entries);
     }
     this.history.pop();
     this.draw(focus);
@@ -137,9 +154,8 @@ export class Review {
 
   // The server works out what follows from an edit, such as where a new answer stands.
   async store(entries) {
-    const edits = entries.map(({ id, status, item: { question, answer, choices, explanation } }) => ({ id, status, question, answer, choices, explanation }));
-    await json("PUT", `/${this.quiz.id}/entries`, { revision: this.quiz.revision, entries: edits });
-    Object.assign(this.quiz, await json("GET", `/${this.quiz.id}/entries`));
+    const edits = entries.map(({ id, status, after, item: { question, answer, choices, explanation } }) => ({ id, status, after, question, answer, choices, explanation }));
+    Object.assign(this.quiz, await json("PUT", `/${this.quiz.id}/entries`, { revision: this.quiz.revision, entries: edits }));
   }
 
   get focused() {
@@ -152,18 +168,22 @@ export class Review {
     $(`entry-${this.shown[at < 0 ? 0 : at + steps]?.id}`)?.focus();
   }
 
-  // An open editor is neither made anew nor moved, so that it keeps its text, its caret and the focus.
+  // A card is made anew only if it has changed, and an open editor never, so that it keeps its text and its caret.
+  cardFor(entry) {
+    const label = entry.status === "rejected" ? "Rejected" : `${this.name(entry)}${entry.status === "kept" ? ", kept" : ""}`;
+    const fields = this.editing.has(entry.id) && (drafts.get(this.key(entry.id)) ?? fieldsOf(entry.item));
+    const [old, shows] = [$(`entry-${entry.id}`), fields ? "editor" : JSON.stringify(entry)];
+    const made = this.drawn.get(old) === shows ? old : card(entry, this.actions(entry.id), fields);
+    this.drawn.set(made, shows);
+    made.querySelector(".state").textContent = made.ariaLabel = label;
+    return made;
+  }
+
   draw(focus) {
-    const cards = this.shown.map((entry) => {
-      const label = entry.status === "rejected" ? "Rejected" : `${this.name(entry)}${entry.status === "kept" ? ", kept" : ""}`;
-      const [old, fields] = [$(`entry-${entry.id}`), this.editing.has(entry.id) && (drafts.get(this.key(entry.id)) ?? fieldsOf(entry.item))];
-      if (!fields || !old?.querySelector("form")) return card(entry, label, this.actions(entry.id), fields);
-      old.querySelector(".state").textContent = old.ariaLabel = label;
-      return old;
+    arrange($("cards"), this.shown.map((entry) => this.cardFor(entry)), (card) => {
+      const mark = card.querySelector("mark");
+      if (mark) mark.parentElement.scrollTop = mark.offsetTop - 100;
     });
-    for (const old of [...$("cards").children]) if (!cards.includes(old)) old.remove();
-    cards.forEach((made, at) => $("cards").children[at] !== made && $("cards").insertBefore(made, $("cards").children[at] ?? null));
-    for (const mark of $("cards").querySelectorAll("mark")) mark.parentElement.scrollTop = mark.offsetTop - 100;
 
     const gone = this.quiz.entries.filter(({ id, status }) => status === "replaced" && !this.editing.has(id));
     $("replaced").hidden = !gone.length;
@@ -174,6 +194,6 @@ export class Review {
     $("undo").disabled = !this.history.length;
     this.report({});
     const target = $(`entry-${focus}`);
-    if (!document.activeElement.matches("#cards textarea")) (target?.querySelector("textarea") ?? target)?.focus();
+    if (!document.activeElement.matches("#cards :is(textarea, input)")) (target?.querySelector("textarea") ?? target)?.focus();
   }
 }

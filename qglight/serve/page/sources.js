@@ -1,4 +1,4 @@
-// What a new quiz will be made from: files, the files in folders, and pasted text.
+// What a new quiz will be made from: files, the files in folders, pasted text, and a focus.
 
 import { $, button, counted, element, say } from "./dom.js";
 import { drafts } from "./drafts.js";
@@ -6,7 +6,7 @@ import { drafts } from "./drafts.js";
 const MAX_UPLOAD = 50 * 2 ** 20;
 const MAX_FILES = 99;
 const PASTED = "Pasted text.txt";
-const { file: chooser, text } = $("new").elements;
+const { file: chooser, text, topics } = $("new").elements;
 let files = [];
 
 const readable = ({ name }) => chooser.accept.split(",").some((ending) => name.toLowerCase().endsWith(ending));
@@ -75,10 +75,13 @@ export async function gather() {
   if (size(all) > MAX_UPLOAD) throw new Error("Together these are over the limit of 50 MB. Remove some.");
   const query = [...all.map(({ name }) => ["name", name]), ...all.slice(0, -1).map((file) => ["size", file.size])];
   if (!chosen.length) query.push(["opening", opening(pasted)]);
+  const focus = topics.value;
+  query.push(["focus", focus]);
   const sent = (id) => {
     if (pasted.trim()) drafts.set(`${id}/pasted`, pasted); // until the quiz is ready
     files = files.filter((file) => !chosen.includes(file));
     paste(text.value === pasted ? "" : text.value);
+    aim(topics.value === focus ? "" : topics.value);
   };
   return { body: new Blob(await Promise.all(all.map(content))), query, sent };
 }
@@ -95,8 +98,14 @@ function paste(value) {
   draw();
 }
 
-// The text of a quiz that failed or was cancelled goes back into the box.
-export function takeBack(id) {
+export function aim(focus) {
+  if (topics.value !== focus) topics.value = focus;
+  focus ? drafts.set("focus", focus) : drafts.delete("focus");
+}
+
+// The text and the focus of a quiz that failed or was cancelled go back into their boxes.
+export function takeBack({ id, plan }) {
+  aim(topics.value || plan.focus);
   paste([drafts.get(`${id}/pasted`), text.value].filter(Boolean).join("\n\n"));
   drafts.delete(`${id}/pasted`);
 }
@@ -106,5 +115,7 @@ chooser.onchange = () => {
   chooser.value = "";
 };
 text.oninput = () => paste(text.value);
+topics.oninput = () => aim(topics.value);
 text.value = drafts.get("pasted") ?? text.value;
+topics.value = drafts.get("focus") ?? topics.value;
 draw();
