@@ -9,11 +9,19 @@ from pathlib import Path
 import pytest
 from test_serve import edit, finished, harvester, serving, upload  # noqa: F401
 
-from qglight import Item
+from qglight import Item, Passage
 from qglight.harvesting.pipeline import Harvest
+from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.summary import Summary
+from qglight.serve.store import Plan, Quiz, Store
 
 LOCKS = "\n\n".join(f"The Brisk Lock {n} opened in {1900 + n}." for n in range(6))
+FACTS = [
+    "The Suez Canal opened in 1869.",
+    "The Kelby Mill employed 140 weavers.",
+    "The Orsk ferry carries 85 passengers.",
+    "The Tessel Bridge fell in 1931.",
+]
 
 
 class Script:
@@ -152,3 +160,43 @@ def test_a_finished_quizs_own_spares_come_first(client, script):
     script.let(6)
     name = finished(client, upload(client, LOCKS))["id"]
     assert spare(client, name).json()["item"]["question"] == "When did Lock 5 open?"
+
+
+def test_kinds_and_a_focus_reach_the_quiz_and_a_statement_is_replaced(harvester, monkeypatch):  # noqa: F811
+    def statement(stock, item, truth):
+        fields = {"kind": "true-false", "choices": ("True", "False"), "evidence": item.sentence}
+        return Item(item.passage, "Not so: " * (not truth) + item.sentence, str(truth), score=1, **fields)
+
+    monkeypatch.setattr(Stock, "statement", statement)
+    text, focus = "\n\n".join(FACTS), "ferry; quantum chromodynamics"
+    with serving(harvester) as client:
+        asked = {"text": text, "count": 1, "kinds": ["true-false"], "focus": focus}
+        found = client.post("/api/harvest", json=asked).raise_for_status().json()
+        assert [(item["kind"], item["context"]) for item in found["pairs"]] == [("true-false", FACTS[2])]
+        assert "quantum chromodynamics" in found["notes"][0]
+
+        query = {"name": "a.txt", "count": 1, "kind": "true-false", "focus": focus}
+        quiz = finished(client, client.post("/api/quizzes", params=query, content=text).json()["id"])
+        assert quiz["notes"] == found["notes"] and locks(quiz) == [2]
+        item = spare(client, quiz["id"]).raise_for_status().json()["item"]
+        assert (item["kind"], item["choices"]) == ("true-false", ["True", "False"]) and item[
+            "context"
+        ] != FACTS[2]
+
+
+def test_a_new_spare_answers_no_item_that_stays(harvester):  # noqa: F811
+    texts = [
+        FACTS[0],
+        "A wheel was built for Orla Fenn.",
+        "A weir held back the river for Orla Fenn in 1830.",
+        FACTS[3],
+    ]
+    quiz = Quiz(
+        name="a", suffix="", plan=Plan(), state="ready", passages=[Passage(text, "a") for text in texts]
+    )
+    quiz.add(Item(quiz.passages[0], "When did the canal open?", "1869"), "open")
+    quiz.add(Item(quiz.passages[1], "Who got a wheel?", "Orla Fenn", 22), "open")
+    Store(Path("data")).write(quiz)
+    with serving(harvester) as client:
+        assert spare(client, quiz.id).json()["passage"] == 3
+        assert len(client.get(f"/api/quizzes/{quiz.id}").json()["entries"]) == 3

@@ -131,6 +131,9 @@ def test_bad_input_gets_its_cause(client):
         ("judge", {"json": ROW | {"question": " "}}, 422, "question is empty"),
         ("harvest", {"json": {"text": " "}}, 422, "no "),
         ("harvest", {"json": {"text": TEXT, "path": "a.txt"}}, 422, "path"),
+        ("harvest", {"json": {"text": TEXT, "kinds": ["essay"]}}, 422, "'essay' is no kind of item"),
+        ("quizzes?name=a.txt&kind=essay", {"content": b"a"}, 422, "'essay' is no kind of item"),
+        (f"quizzes?name=a.txt&focus={'é' * 4001}", {"content": b"a"}, 422, "4,000 characters at most"),
         ("quizzes?name=a.exe", {"content": b"a"}, 422, "a.exe is not PDF"),
         ("quizzes?name=a.txt&choices=1", {"content": b"a"}, 422, "from 2 to 8"),
         ("quizzes?name=a.txt", {"content": iter([b" " * MAX_UPLOAD, b" "])}, 413, "limit of 50 MB"),
@@ -200,8 +203,9 @@ def test_edits_outlive_the_server_and_come_out_as_rows(harvester):
         selection = {"passage": 1, "start": start + 1, "end": start + 3}
         item = client.post(f"/api/quizzes/{quiz['id']}/entries", json=selection).json()["item"]
         assert item["answer"] == "Riga" and re.search("[Ww]here|[Ww]hat", item["question"])
-    [row] = read_rows("rows.jsonl", questions=True)
+    [row] = read_rows("rows.jsonl", questions=True, extra=["rejected"])
     assert (row.question, row.answer) == ("When was <it> dug?", "1869")
+    assert row.extra["rejected"] == quiz["entries"][0]["item"]["question"]
 
 
 def test_a_quiz_that_was_being_made_is_finished_by_the_next_server(harvester, monkeypatch):
@@ -241,6 +245,7 @@ def test_a_quiz_is_reviewed_in_a_browser():
             page.get_by_role("button", name="Make the quiz").click()
             expect(page.get_by_role("progressbar")).to_be_visible()
             picture("working")
+            expect(page.get_by_role("progressbar")).to_be_hidden()
             expect(cards).to_have_count(4)
             first = asked.all_inner_texts()
             assert cards.first.locator("mark").inner_text() == cards.first.locator(".right").inner_text()

@@ -52,7 +52,8 @@ def test_a_reviewed_quiz_keeps_every_edit_when_it_is_stored_in_todays_format(cli
     before, quiz = exported(client, "jsonl"), client.get(f"/api/quizzes/{REVIEWED}").json()
     assert quiz["format"] == 1 and edit(client, quiz).is_success
     now = read_json(f"data/{REVIEWED}.json")
-    assert (now["format"], now["entries"], exported(client, "jsonl")) == (2, quiz["entries"], before)
+    assert pick(now["entries"], "id", "status", "item") == pick(quiz["entries"], "id", "status", "item")
+    assert now["format"] == 2 and exported(client, "jsonl") == before
 
 
 def test_a_quiz_that_was_not_yet_made_is_made(client):

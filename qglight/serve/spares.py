@@ -6,9 +6,10 @@ from itertools import chain, islice
 
 from qglight.errors import InputError, require
 from qglight.harvesting.item import Item
+from qglight.harvesting.quizzes.giveaways import Clues, Shown, clues_of
 from qglight.serve.api import Card
 from qglight.serve.engine import Engine
-from qglight.serve.entries import Entry
+from qglight.serve.entries import IN_THE_QUIZ, Entry
 from qglight.serve.store import Quiz, Store
 from qglight.text.answers import locate
 
@@ -64,7 +65,7 @@ class Spares:
         return chain(alike, self._written(quiz, old), (entry for entry in spares if entry not in alike))
 
     def _written(self, quiz: Quiz, old: Entry) -> Iterator[Entry]:
-        """New spares on sentences that no entry is on, from the passages nearest to the old one's."""
+        """New spares, from the passages nearest to the old one's."""
         others = tuple(kind for kind in quiz.plan.kinds if kind != "true-false")
         kinds = ("true-false",) if old.is_statement else others
         wanted = replace(quiz.plan.wanted, count=None, choices=None, kinds=kinds, focus="")
@@ -74,9 +75,23 @@ class Spares:
             with self.engine.harvesting(passages, wanted) as found:
                 items = sorted(found.items, key=_worth, reverse=True)
             with self.store.changing(quiz.id) as stored:
-                asked = {entry.item.item().sentence for entry in stored.entries}
-                added = [stored.add(item, "spare") for item in items if item.sentence not in asked]
+                added = [stored.add(item, "spare") for item in _fitting(items, stored, old)]
             yield from added
+
+
+def _fitting(items: list[Item], quiz: Quiz, old: Entry) -> list[Item]:
+    """Those on a sentence that no entry is on, which neither answer an item that stays nor are answered by one."""
+    asked, shown = {entry.item.item().sentence for entry in quiz.entries}, Shown()
+    for entry in quiz.entries:
+        if entry.status in IN_THE_QUIZ and entry.id != old.id:
+            shown.add(_clues(entry.item.item()))
+    return [item for item in items if item.sentence not in asked and not shown.clash(_clues(item))]
+
+
+def _clues(item: Item) -> Clues:
+    """No item gives away a statement by having the word "True"."""
+    clues = clues_of(item, None)
+    return clues._replace(answer=frozenset()) if item.kind == "true-false" else clues
 
 
 def _worth(item: Item) -> float:
