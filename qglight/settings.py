@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar, get_type_hints
@@ -59,8 +60,11 @@ def remember_arguments(cls: Any) -> None:
     cls.__init__ = remembering
 
 
-def arguments_of(plugin: Any) -> dict[str, Any]:
-    """The arguments, defaults included, from which `instantiate` makes the plugin again."""
+def arguments_of(plugin: Any, describe: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
+    """The arguments, defaults included, from which `instantiate` makes the plugin again.
+
+    `describe` may put plain values in the place of an argument that is itself a plugin.
+    """
     cls, (values, named) = type(plugin), vars(plugin).get("_arguments", ((), {}))
     cannot = f"{cls.__name__} cannot be saved"
     require(hasattr(cls.__init__, "remembers"), f"{cannot}: write its __init__ out in the class")
@@ -75,7 +79,8 @@ def arguments_of(plugin: Any) -> dict[str, Any]:
             arguments.update(value if kind is inspect.Parameter.VAR_KEYWORD else {name: value})
 
     stored, hints = {}, _hints(cls)
-    for name, value in arguments.items():
+    for name, given in arguments.items():
+        value = describe(given)
         try:
             stored[name] = to_json(value)
             same = _argument(hints, name, stored[name]) == value

@@ -11,7 +11,16 @@ from helpers import write_jsonl
 
 from qglight import InputError
 from qglight.io.reader import read_records, read_rows
-from qglight.text.rows import AMBIGUOUS, MAX_CONTEXT_CHARACTERS, MOVED, Rejected, Row, Tally, make_row
+from qglight.text.rows import (
+    AMBIGUOUS,
+    MAX_CONTEXT_CHARACTERS,
+    MOVED,
+    Rejected,
+    Row,
+    Tally,
+    make_row,
+    rejected_question,
+)
 
 CONTEXT, QUESTION = "The Vasa sank in 1628, near Södermalm.", "When did the Vasa sink?"
 FLAT = {"context": CONTEXT, "answer": "1628", "question": QUESTION}
@@ -278,6 +287,41 @@ def test_extra_columns_are_kept_only_if_asked_for():
     assert read(source)[0].extra == {}
     with pytest.raises(InputError, match=r"no column 'topic'; it has .*'notes'"):
         list(read_rows(source, questions=True, extra=("topic",)))
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "json", "csv", "tsv", "xlsx", "parquet"])
+def test_a_rejected_question_is_optional_in_every_format(ending):
+    import pandas
+
+    table, name = pandas.DataFrame([FLAT] * 101 + [FLAT | {"Rejected ": "Is it, then?"}]), f"a.{ending}"
+    match ending:
+        case "jsonl":
+            write_jsonl(name, [row.dropna().to_dict() for _, row in table.iterrows()])
+        case "json":
+            table.to_json(name, orient="records")
+        case "csv" | "tsv":
+            table.to_csv(name, sep=",\t"[ending == "tsv"], index=False)
+        case "xlsx":
+            table.to_excel(name, index=False)
+        case "parquet":
+            table.to_parquet(name)
+
+    def found(names):
+        rows = read_rows(name, names, questions=True, extra=["rejected"])
+        return [rejected_question(row.extra["rejected"], row) for row in rows]
+
+    assert found({}) == [""] * 101 + ["Is it, then?"] and found({"rejected": "worse"}) == [""] * 102
+    assert found({"rejected": "context"}) == [FLAT["context"]] * 102
+
+
+def test_a_rejected_cell_is_a_question_or_nothing():
+    row = Row("7", "Ines came.", "Ines", 0, "Who came?")
+    assert {
+        rejected_question(cell, row) for cell in (None, float("nan"), " ", "N/A", "-", "Who  came? ")
+    } == {""}
+    for cell in (True, "FALSE", 1, ["Who?"], "Who" * 999):
+        with pytest.raises(InputError, match=r"row 7: .*rejected"):
+            rejected_question(cell, row)
 
 
 def test_records_come_whole_beside_their_rows():

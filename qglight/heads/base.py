@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from qglight.cores.base import Batch, Record, Sizes
 from qglight.errors import InputError, require
+from qglight.metrics.base import RowMetric, installed_metrics
 from qglight.metrics.means import Mean
 from qglight.settings import arguments_of, instantiate, remember_arguments
 from qglight.text.rows import Row
@@ -22,6 +23,8 @@ from qglight.text.rows import Row
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+_CURE = "pass heads={...} with the heads, or heads={} to leave them out"
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ def installed_heads() -> list[type[Head]]:
 def describe_head(head: Head) -> dict[str, Any]:
     """The head as a config would give it. Its "init_args" are None if JSON cannot hold them."""
     try:
-        arguments = arguments_of(head)
+        arguments = arguments_of(head, _describe_metric)
     except (InputError, NameError):  # the latter for an annotation that cannot be resolved
         arguments = None
     return {"class_path": _path(type(head)), "init_args": arguments}
@@ -126,17 +129,34 @@ def describe_head(head: Head) -> dict[str, Any]:
 
 def rebuild_head(description: Mapping[str, Any]) -> Head:
     """The head that was described. Its class must be installed or imported: a file's word imports nothing."""
-    path, cure = description["class_path"], "pass heads={...} with the heads, or heads={} to leave them out"
-    module, _, name = path.rpartition(".")
-    named = (head for head in reversed(installed_heads()) if _path(head) == path)
-    kind = next(named, getattr(sys.modules.get(module), name, None))
-    if not (isinstance(kind, type) and issubclass(kind, Head)):
-        raise InputError(f"the checkpoint has the head {path}. Import {module} first, or {cure}")
-    settings = description.get("init_args", {})
+    path, settings = description["class_path"], description.get("init_args", {})
+    kind = _find(path, Head, installed_heads(), "head")
     require(
-        settings is not None, f"the arguments of {path} were not plain values that could be stored: {cure}"
+        settings is not None, f"the arguments of {path} were not plain values that could be stored: {_CURE}"
     )
-    return instantiate(kind, settings)
+    return instantiate(kind, {name: _rebuild_metric(value) for name, value in settings.items()})
+
+
+def _describe_metric(value: Any) -> Any:
+    if isinstance(value, RowMetric):
+        return {"metric_class": _path(type(value)), "init_args": arguments_of(value)}
+    return value
+
+
+def _rebuild_metric(value: Any) -> Any:
+    if isinstance(value, Mapping) and value.keys() == {"metric_class", "init_args"}:
+        kind = _find(value["metric_class"], RowMetric, installed_metrics(), "metric")
+        return instantiate(kind, value["init_args"])
+    return value
+
+
+def _find(path: str, base: type, known: Sequence[type], what: str) -> Any:
+    module, _, name = path.rpartition(".")
+    named = (kind for kind in reversed(known) if _path(kind) == path)
+    kind = next(named, getattr(sys.modules.get(module), name, None))
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"the checkpoint has the {what} {path}. Import {module} first, or {_CURE}")
+    return kind
 
 
 def _subclasses() -> list[type[Head]]:

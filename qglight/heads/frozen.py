@@ -108,7 +108,7 @@ class Frozen(Consulted):
         require(
             same_vocabulary(core, other),
             f"{self.name} has another vocabulary than the model in training, so their tokens cannot be compared.\n"
-            "Train from it with --init, or learn from its questions with Distillation and level=sequence.",
+            "Start training from it, or learn from its questions with Distillation and level=sequence.",
         )
         if not _base_of(core) or describe_core(core) != describe_core(other):
             return other

@@ -1,6 +1,7 @@
 """REINFORCE with a leave-one-out baseline (Kool et al. 2019)."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 
@@ -9,6 +10,7 @@ from qglight.errors import require
 from qglight.heads.base import Head, HeadOutput
 from qglight.metrics.base import Attempt, RowMetric
 from qglight.metrics.judge import Judge
+from qglight.text.rows import Row
 
 
 class Reward(Head):
@@ -42,6 +44,9 @@ class Reward(Head):
         )
         self.metrics = (Judge() if metric is None else metric,)  # in a tuple, it is not saved or trained
         self.samples, self.temperature, self.max_length = samples, temperature, max_length
+
+    def preview_rows(self, train: Sequence[Row], val: Sequence[Row]) -> None:
+        self.metrics[0].prepare()  # so that one that cannot be had is refused at once
 
     def forward(self, record: Record, batch: Batch) -> HeadOutput:
         if not self.training:

@@ -108,7 +108,8 @@ def _gist(message: str) -> str:
         line for line in dict.fromkeys(lines) if line and not re.match(noise + "|Given value:", line)
     )
     gist = re.sub(r'Parser key ("[^"]*"):', r"In \1:", gist)[:500]
-    if "model.metrics" in message and re.search("is abstract|import|valid subclass|no attribute", message):
+    in_metric = re.search(r"model\.metrics|[\".]metric\b|RowMetric", message)
+    if in_metric and re.search("is abstract|import|valid subclass|no attribute", message):
         gist = "A metric has no class, or no `score`." if "is abstract" in message else gist
         return f"{gist.partition(' Subclass types')[0]}\n{_METRIC_ADVICE}"
     if "model.heads" in message and re.search("is abstract|import|valid subclass", message):

@@ -30,12 +30,13 @@ def store(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
 
 def restore(model: "QuestionModel", checkpoint: dict[str, Any]) -> None:
     """Nothing is opened yet: a checkpoint that is only to write questions needs none of them."""
-    if not (model.heads and (stored := checkpoint.get("consulted"))):
+    if not model.heads:
         return
-    models = _of(model)
+    models, stored = _of(model), checkpoint.get("consulted", {"digests": {}, "folder": ""})
     require(
         models.keys() == stored["digests"].keys(),
-        f"the checkpoint's heads learn from {list(stored['digests'])}, but this module's from {list(models)}",
+        f"the checkpoint's heads learn from {', '.join(stored['digests']) or 'no other model'}, "
+        f"and a resume cannot change that to {', '.join(models) or 'none'}. Start a new run.",
     )
     folders = [folder for folder in (model.frozen_folder, Path(stored["folder"])) if folder]
     for name, one in models.items():

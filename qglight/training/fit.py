@@ -50,7 +50,8 @@ def _announce(cli: FitCLI, run: Run) -> None:
     heads = ", ".join(
         f"{name} ({type(head).__name__}, weight {head.weight:g})" for name, head in model.heads.items()
     )
-    log.info(f"Run: {run.folder}\nHeads: {heads or 'none'}")
+    own = f". The core's own loss has weight {model.core_weight:g}." * (model.core_weight != 1)
+    log.info(f"Run: {run.folder}\nHeads: {heads or 'none'}{own}")
     size = sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad) / 1e6
     log.info(
         f"Training {size:.1f} M parameters on {trainer.strategy.root_device.type} in {trainer.precision}"

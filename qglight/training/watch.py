@@ -50,7 +50,10 @@ class HeadWatch(Callback):
         parameters = [parameter for parameter in module.core.parameters() if parameter.requires_grad]
         main = _gradient(module.terms["s2s"], parameters)
         values = {"train/s2s/grad_norm": (main_norm := _dot(main, main) ** 0.5)}
+        latest = module.recent[-1] if module.recent else {}
         for name in module.heads:
+            if getattr(latest.get(f"{name}/accuracy"), "count", 1) == 0:
+                continue  # the batch had no row for this head
             own = _gradient(module.terms[name], parameters)
             values[f"train/{name}/grad_norm"] = norm = _dot(own, own) ** 0.5
             values[f"train/{name}/grad_cosine"] = _dot(own, main) / (norm * main_norm or 1)
