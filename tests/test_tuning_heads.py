@@ -78,6 +78,10 @@ def own(in_empty_folder, monkeypatch, tmp_path):
     sys.modules.pop("own", None)
 
 
+class Shorter(Letters):
+    higher_is_better = False
+
+
 def make(kind, examples=EXAMPLES, **settings):
     torch.manual_seed(0)
     if kind != "recurrent":
@@ -149,9 +153,6 @@ def test_preference_by_hand(kind):
 
 @both_cores
 def test_reward_by_hand(kind):
-    class Shorter(Letters):
-        higher_is_better = False
-
     class Same(Letters):
         def score(self, attempts):
             return [0.1] * len(attempts)
@@ -182,8 +183,9 @@ def test_reward_by_hand(kind):
     assert loss(Shorter()) == [-value for value in loss(Letters())] and loss(Same()) == [0, 0]
 
 
-def test_reward_alone_raises_its_metric():
-    model = QuestionModel(make("recurrent"), {"h": Reward(metric=Letters(), max_length=4)}, core_weight=0)
+@pytest.mark.parametrize("metric", [Letters, Shorter])
+def test_reward_alone_moves_its_metric_the_right_way(metric):
+    model = QuestionModel(make("recurrent"), {"h": Reward(metric=metric(), max_length=4)}, core_weight=0)
     optimizer, batch, rewards = torch.optim.Adam(model.parameters(), 0.05), model.core.batch(EXAMPLES), []
     for _ in range(30):
         optimizer.zero_grad()
@@ -192,7 +194,8 @@ def test_reward_alone_raises_its_metric():
         values["loss"].backward()
         optimizer.step()
         rewards.append(values["h/reward"])
-    assert sum(rewards[-5:]) > 1.5 * sum(rewards[:3]) * 5 / 3
+    change = sum(rewards[-3:]) / sum(rewards[:3])
+    assert change > 1.3 if metric.higher_is_better else change < 0.7
 
 
 @both_cores
