@@ -247,17 +247,15 @@ def test_the_list_has_names_times_counts_and_states_and_a_quiz_can_be_renamed(pa
 
 @pytest.mark.parametrize("how", ["Cancel", "Delete"])
 def test_a_quiz_that_is_being_made_stops(page, client, harvester, folder, monkeypatch, how):
-    begun, held, go_on, write = [], threading.Event(), threading.Event(), harvester.author.write
+    begun, held, go_on, questions = [], threading.Event(), threading.Event(), harvester.author.questions
 
-    def slowly(passages, wanted, counts):
-        for passage in passages:
-            begun.append(passage.text)
-            if len(begun) == 3:
-                held.set()
-                assert go_on.wait(60)
-            yield from write(iter([passage]), wanted, counts)
+    def slowly(answers):
+        begun.append(answers[0].context)
+        held.set()
+        assert go_on.wait(60)
+        return questions(answers)
 
-    monkeypatch.setattr(harvester.author, "write", slowly)
+    monkeypatch.setattr(harvester.author, "questions", slowly)
     make(page, text := "\n\n".join(f"The Brisk Lock {n} opened in {1900 + n}." for n in range(20)))
     expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile(r"^0\.\d"))
     assert held.wait(60)
@@ -274,7 +272,7 @@ def test_a_quiz_that_is_being_made_stops(page, client, harvester, folder, monkey
     expect(page.locator("#earlier li")).to_have_count(0)
     go_on.set()
     later = finished(client, client.post("/api/quizzes?name=a.txt", content=CANAL).json()["id"])
-    assert begun[3:] == [CANAL] and {path.name[:32] for path in (folder / "data").iterdir()} == {later["id"]}
+    assert begun[1:] == [CANAL] and {path.name[:32] for path in (folder / "data").iterdir()} == {later["id"]}
 
 
 @pytest.fixture
