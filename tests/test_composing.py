@@ -13,7 +13,7 @@ from stand_ins import EchoWriter
 import qglight
 from qglight import LLM, Author, Item, Passage
 from qglight.english.textbooks import asks_a_meaning, topics_in
-from qglight.harvesting.quizzes import giveaways
+from qglight.harvesting.quizzes import composer, giveaways
 from qglight.harvesting.quizzes.mix import kind_of
 from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import Wanted
@@ -97,7 +97,8 @@ def make(harvester, tried, monkeypatch):
     return run
 
 
-def test_a_third_at_most_are_blanks_and_definitions(make):
+def test_a_third_at_most_are_blanks_and_definitions(make, monkeypatch):
+    monkeypatch.setattr(composer, "_value", lambda item, _: 0.1 if kind_of(item) == "question" else 1)
     items, found = make(f"{CHAPTER}\n{lines('Mills', 20)}", 9)
     assert Counter(map(kind_of, items))["question"] == 6 and len(items) == 9 and not found.summary.notes
     assert {item.kind for item in items} <= {"question", "blank"}
@@ -136,6 +137,7 @@ def test_half_of_the_statements_are_false_in_an_order_that_the_seed_decides(make
         ("What is a levee?", "a bank that floods build", True),
         ("In geology, what are river terraces?", "the old floors of a valley", True),
         ("What does erosion refer to?", "the wearing away of rock", True),
+        ("What is erosion defined as?", "the wearing away of rock", True),
         ("What is the capital?", "Riga", False),
         ("What is the function of a levee?", "to hold floods back", False),
         ("What is a levee made of?", "sand and fine mud", False),
@@ -201,7 +203,9 @@ def test_it_says_where_the_text_falls_short_of_the_focus(make):
     items, found = make(BOOK, 14, focus="wheat, the French Revolution")
     assert len(items) == 14 and sum("wheat" in item.question for item in items) == 12
     assert "nothing on “the French Revolution”" in found.summary.notes[0]
-    assert found.summary.notes[1:] == ["The focus gave 12 of the items. The rest are on other parts."]
+    assert found.summary.notes[1] == "The focus gave 12 of the items. The rest are on other parts."
+    assert len(make(BOOK, None, focus="wheat")[0]) == 12
+    assert "No item is on" in make(BOOK, 1, focus="wheat; hospitals")[1].summary.notes[0]
 
 
 def test_a_focus_is_split_as_teachers_type_it():
@@ -233,7 +237,8 @@ def test_no_item_answers_another(make, count):
 
 def test_the_count_is_given_with_options_where_they_can_be_had(make):
     assert sum(bool(item.choices) for item in make(lines("Mills", 20), 18)[0]) == 18
-    assert [bool(item.choices) for item in make(lines("Mills", 20), 30)[0]].count(False) == 2
+    items, found = make(lines("Mills", 20), 30)
+    assert len(items) == 20 and found.summary.notes[0].startswith("For 2 of the items, too few good options")
 
 
 def test_fairer_options_win(make, monkeypatch):
@@ -254,7 +259,7 @@ def test_the_work_is_in_step_with_the_count_and_little_comes_before_the_first_it
     monkeypatch.setattr(Selector, "_read", lambda self, passages: [[] for _ in passages])
     monkeypatch.setattr(Stock, "term", lambda self, item: None)
     items, _ = make(lines("Mills", length), count, arrive=lambda _: done.append((len(written), len(tried))))
-    assert len(items) == count and done[0][0] == 8 and done[0][1] <= 3
+    assert len(items) == count and done[0][0] == 4 and done[0][1] <= 3
     assert len(written) == 4 * count and len(tried) <= 2 * count and len(compared) <= count
 
 

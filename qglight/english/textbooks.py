@@ -23,12 +23,15 @@ _ILLUSTRATES = re.compile(
     r"(?i:\bfor (?:example|instance)\b|^(?:suppose|imagine|consider|let’s|let us)\b|\bweb ?site\b|\bvideo\b)"
     r"|\b(?:I|[Mm]y)\b(?<![a-z] I)|^“|="
 )
+_ASKS_A_NAME = re.compile(
+    r"\b(?:called|known as|termed|referred to as)\?|\b[Ww]hat term\b|\b(?:term|name) for\b"
+)
 _THING = r"(?:(?:an?|the) )?“?(?:(?!of |in |for )[\w’'-]+ ){0,2}[\w’'-]+”?"
 _ASKS_A_MEANING = re.compile(
     rf"(?:^|, )(?:[Ww]hat (?:is|are|was|were) (?:meant by |the (?:definition|meaning) of )?{_THING}"
     r"(?<!ed)(?<! of)(?<! for)(?<! in)(?<! from)(?<! to)(?<! by)"
     rf"|[Ww]hat (?:does|do) (?:the term )?{_THING} (?:mean|refer to)"
-    rf"|[Hh]ow (?:is|are) {_THING} defined)(?: in [\w ]+)?\?"
+    rf"|(?:[Hh]ow|[Ww]hat) (?:is|are) {_THING} defined(?: as)?)(?: in [\w ]+)?\?"
 )
 
 
@@ -72,3 +75,8 @@ def illustrates(sentence: str) -> bool:
 def asks_a_meaning(question: str, answer: str) -> bool:
     """ "What is a levee?" does, and "What is the capital?", with its short answer, does not."""
     return len(answer.split()) > 2 and bool(_ASKS_A_MEANING.search(question))
+
+
+def asks_a_name(question: str) -> bool:
+    """Whether it asks what something is called."""
+    return bool(_ASKS_A_NAME.search(question))

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from enum import IntFlag
 from typing import NamedTuple
 
 from qglight.documents import Passage
+from qglight.english.textbooks import asks_a_name
 from qglight.harvesting.item import Item
 from qglight.harvesting.quizzes.coverage import Coverage, Queue, Rank
 from qglight.harvesting.quizzes.giveaways import Clues, Shown, clues_of
@@ -17,6 +18,7 @@ from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import Wanted
 
 _HOPED = 0.6  # the fairness that is expected of options not yet sought
+_LATER_ROLE = 0.9  # so that the lot decides between the roles that an item could have
 _TRIES, _MOST_TRIES = 1.4, 5  # for each item: in search of better options, and of any
 
 
@@ -41,7 +43,10 @@ class Candidate(NamedTuple):
 
 
 class Composer:
-    """Makes one quiz. `write` gives the sound items on some leads."""
+    """Makes one quiz. `write` gives the sound items on some leads.
+
+    An item gets the score "value", which is what it is worth to a quiz before its options are known.
+    """
 
     def __init__(
         self,
@@ -94,23 +99,29 @@ class Composer:
 
     def notes(self) -> list[str]:
         """Where the quiz is not what was asked for."""
-        notes = [
-            f"The text has little or nothing on “{topic}”, in those words or like ones."
-            for topic in self._outline.missing
-        ]
+        notes, outline, parts = list[str](), self._outline, self._parts()
+        for at, topic in enumerate(outline.focus.names):
+            if topic in outline.missing:
+                notes.append(f"The text has little or nothing on “{topic}”, in those words or like ones.")
+            elif ("focus", at) not in parts:
+                notes.append(f"No item is on “{topic}” in particular.")
         if off := sum(one.standing.off_focus for one in self._chosen):
             notes.append(
                 f"The focus gave {len(self._chosen) - off} of the items. The rest are on other parts."
+            )
+        if bare := sum(one.lacks_options for one in self._chosen):
+            notes.append(
+                f"For {bare} of the items, too few good options were found: the answer is to be written."
             )
         return notes + self._mix.notes()
 
     def aims_covered(self) -> tuple[int, int]:
         """How many of the text's objectives the quiz is on, and how many there are."""
-        aims, parts = (
-            range(len(self._outline.aims.names)),
-            {p for c in self._chosen for p in c.standing.parts},
-        )
-        return sum(("aim", aim) in parts for aim in aims), len(aims)
+        aims, parts = len(self._outline.aims.names), self._parts()
+        return sum(("aim", aim) in parts for aim in range(aims)), aims
+
+    def _parts(self) -> set[Hashable]:
+        return {part for one in self._chosen for part in one.standing.parts}
 
     def _offer(self, items: Iterable[Item]) -> None:
         for item in items:
@@ -120,9 +131,13 @@ class Composer:
             standing = self._outline.of_item(item)
             if place is not item:
                 standing = standing._replace(parts=self._outline.of_item(place).parts)
-            for at, role in enumerate(self._mix.roles(item) if standing.worth else ()):
-                value = _value(item, standing) * _HOPED * 0.9**at
-                self._untried.push(Candidate(item, role, value, standing, clues_of(item, term), place))
+            if asks_a_name(item.question):  # a few of these are good, and a quiz of them tests only words
+                standing = standing._replace(parts={**standing.parts, "naming": 0})
+            wanted = standing.worth and (self._wanted.count or not standing.off_focus)
+            value, clues = _value(item, standing), clues_of(item, term)
+            for at, role in enumerate(self._mix.roles(item) if wanted else ()):
+                hoped = value * _HOPED * _LATER_ROLE**at
+                self._untried.push(Candidate(item.scored(value=value), role, hoped, standing, clues, place))
 
     def _try(self, one: Candidate) -> None:
         """Its value becomes what its options make of it, and it waits its turn again."""

@@ -9,7 +9,7 @@ from qglight.harvesting.quizzes.coverage import Coverage, Queue, Rank
 from qglight.harvesting.quizzes.outline import Outline, Standing
 
 _ANSWERS_AN_ITEM = 4  # about half of them give a sound question
-_FIRST_ANSWERS, _FIRST_RUNS = 8, 4
+_FIRST_RUNS = 4  # an LLM takes several at once
 _PATIENCE = 3
 _GLOSSARY = 0.2  # its entries are asked as they stand
 
@@ -47,7 +47,9 @@ class Leads:
         lead, standing = self._leads[entry[0]], entry[1]
         room = self._tried.room(standing) * self._covered.room(standing) ** 0.5
         room *= _GLOSSARY if lead.run[0].kind == "definition" else 1
-        return (standing.off_focus, -standing.worth * lead.promise**0.5 * room) if standing.worth else None
+        if not standing.worth or (standing.off_focus and not self._count):
+            return None
+        return standing.off_focus, -standing.worth * lead.promise**0.5 * room
 
     @property
     def share(self) -> float:
@@ -66,13 +68,13 @@ class Leads:
     def due(self, chosen: int) -> list[Item]:
         """What is to be written once so many items are chosen: little at first, and then as much again."""
         if not self._count:
-            return [item for _ in iter(self.left, False) for item in self.follow(len(self._leads))]
+            return self.follow(len(self._leads)) if self.left(on_focus=True) else []
         if 2 * chosen < self._written_for or chosen >= self._count:
             return []
         if self._written_for and self._has_focus and not self.left(on_focus=True):
             return []
-        first = _FIRST_RUNS if self._pace == 1 else _FIRST_ANSWERS // self._pace
-        more = min(self._written_for or first, self._count - self._written_for)
+        first = _FIRST_RUNS if self._pace == 1 else 1
+        more = min(max(self._written_for, 3) if self._written_for else first, self._count - self._written_for)
         self._written_for += more
         return self.follow(more) if more else []
 

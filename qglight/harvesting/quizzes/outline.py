@@ -101,12 +101,14 @@ class Outline:
         parts: dict[Hashable, float] = {section: self._sizes[section] for section in _sections(passage)}
         parts["fifth", math.ceil(5 * self._places.get(passage, 0))] = 1 / 5
         parts["passage", passage] = 0
-        if on_aim >= _NEAR_THE_BEST:
-            parts["aim", aim] = 1 / len(self.aims.names)
+        aimed: dict[Hashable, float] = (
+            {("aim", aim): 1 / len(self.aims.names)} if on_aim >= _NEAR_THE_BEST else {}
+        )
+        parts |= aimed
         if not (found := len(self.focus.names) - len(self.missing)):
             return Standing(worth, parts, False)
         if on_topic >= _NEAR_THE_BEST:  # the teacher's topics take the place of the sections
-            parts = {("passage", passage): 0, ("focus", topic): 1 / (3 * found)}
+            parts = {("passage", passage): 0, **aimed, ("focus", topic): 1 / (3 * found)}
         return Standing(worth * (0.1 + on_topic) ** 2, parts, on_topic < _NEAR_THE_BEST)
 
     def _topic(self, topics: Topics, passage: Passage, said: frozenset[str]) -> tuple[int, float]:
