@@ -1,6 +1,6 @@
-"""A selector, a writer and a judge of a few lines each, for tests whose subject is not the models.
+"""Models of a few lines each, for tests whose subject is not the real ones.
 
-conftest.py puts them in the place of qglight:author and of the shipped judge, in every `Harvester` that names no other.
+conftest.py puts them in the place of the bundled ones, in every `Harvester` that names no other.
 Run as a program, this file is the `qglight` command with them in place.
 """
 
@@ -15,6 +15,7 @@ from qglight.documents import sentence_spans
 from qglight.english.words import stems
 from qglight.harvesting import harvester
 from qglight.harvesting.authors.learned import LearnedAuthor
+from qglight.harvesting.options.maker import Models, open_models
 from qglight.models.folder import AUTHOR
 from qglight.models.judge import Verdict
 from qglight.models.judging import open_judge
@@ -75,6 +76,27 @@ class WordJudge:
         return 0.9 + crc32(ascii(asked.question).encode()) % 100 / 1000 if sound else 0.1
 
 
+class EchoProposer:
+    """It has no options of its own, and makes a statement by putting the answer in the place of "what"."""
+
+    def wrong(self, row, banned):
+        return {}
+
+    def statement(self, row):
+        question = row.context[: row.answer_start].rstrip("? ")
+        return re.sub(r"\b[Ww]hat\b", lambda _: row.answer, question, count=1) + "."
+
+
+class WordReader:
+    """A claim follows if the premise has all its words."""
+
+    def entails(self, premise, claim):
+        return float(stems(claim) <= stems(premise))
+
+    def is_place(self, name):
+        return 0.0
+
+
 @contextmanager
 def standing_in(author=True, judge=True):
     """A `Harvester` that is made within has these stand-ins, and the real models for the rest."""
@@ -88,7 +110,11 @@ def standing_in(author=True, judge=True):
     def learned(selector, writer, folder):
         return LearnedAuthor(LastSelector() if isinstance(writer, EchoWriter) else selector, writer, folder)
 
-    with patch.multiple(harvester, open_writer=opened_writer, open_judge=opened_judge, LearnedAuthor=learned):
+    def opened_models():
+        return Models(EchoProposer(), WordReader()) if author else open_models()
+
+    openers = {"open_writer": opened_writer, "open_judge": opened_judge, "open_models": opened_models}
+    with patch.multiple(harvester, LearnedAuthor=learned, **openers):
         yield
 
 

@@ -2,12 +2,10 @@
 
 import json
 import os
-import re
 import sqlite3
 import sys
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 from zipfile import ZipFile
 
 import pytest
@@ -17,15 +15,11 @@ from lxml import etree
 
 import qglight
 from qglight import Item, Passage
-from qglight.english.figures import others_like, pattern_of
+from qglight.english.figures import figure_in
 from qglight.english.mentions import key_of
 from qglight.english.spans import is_whole
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import BLANK
-from qglight.harvesting.options.base import with_choices
-from qglight.harvesting.options.phrases import PhraseOptions
-from qglight.models.judge import Judge, Verdict
-from qglight.models.judging import open_judge
 
 ODD = """<b>1 < 2 &amp; "R&D" 'x' {1:MC:=a} {{Answer}} [sound:a.mp3] ]]> a*b</b>"""
 PASSAGE = Passage(f"It rains. So {ODD}.", "a.md", 1, 7, f"On {ODD}")
@@ -44,14 +38,6 @@ def items(harvester, tmp_path_factory):
     return qglight.quiz(path, count=None, harvester=harvester)
 
 
-def choices(harvester, text, question, answer, count=3, seed=0):
-    passages = list(qglight.read_documents(texts=[text]))
-    inventory = Inventory(harvester.selector, passages)
-    item = Item(passages[0], question, answer, passages[0].text.index(answer))
-    options = PhraseOptions(inventory, open_judge().encoder, open_judge())
-    return with_choices(item, options, count, seed).choices
-
-
 def text_of(html):
     return BeautifulSoup(html, "html.parser").get_text()
 
@@ -65,7 +51,7 @@ def test_items_point_into_the_text_and_their_options_come_from_it(items):
         assert item.answer.lower() not in item.question.lower() and (BLANK in item.question) == (
             item.kind == "blank"
         )
-        assert pattern_of(item.answer) or all(
+        assert figure_in(item.answer) or all(
             c.lower().removeprefix("the ") in CHAPTER.lower() for c in item.choices
         )
     assert len({item.choices.index(item.answer) for item in items if item.choices}) > 1
@@ -76,10 +62,10 @@ def test_a_terms_options_are_terms_of_its_kind(items):
     assert sorted(item.choices) == ["Deposition", "Erosion", "Evaporation", "Infiltration"]
 
 
-def test_a_term_with_too_few_of_its_kind_is_asked_among_definitions(harvester):
+def test_a_terms_meaning_is_asked_among_other_definitions(harvester):
     text = CHAPTER.partition("**Infiltration**")[0] + "A **levee** is a natural bank that floods build."
     Path("a.md").write_text(text)
-    item = qglight.quiz("a.md", harvester=harvester)[-1]
+    item = qglight.quiz("a.md", kinds=["definition"], harvester=harvester)[-1]
     assert (item.question, item.answer) == (
         "What does the term “levee” mean?",
         "a natural bank that floods build",
@@ -90,78 +76,6 @@ def test_a_term_with_too_few_of_its_kind_is_asked_among_definitions(harvester):
 def test_terms_are_found_in_text_that_marks_none(harvester):
     inventory = Inventory(harvester.selector, list(qglight.read_documents(texts=[CHAPTER.replace("**", "")])))
     assert set(map(key_of, ["erosion", "deposition", "meander"])) <= inventory.terms
-
-
-def test_the_seed_changes_the_order_alone(harvester):
-    asked = harvester, "The mill opened in 1902.", "When did the mill open?", "1902", 4
-    orders = [choices(*asked, seed) for seed in (0, 0, 1, 2, 3)]
-    assert orders[0] == orders[1] and len(set(orders)) > 1 and len(set(map(frozenset, orders))) == 1
-
-
-@pytest.mark.parametrize(
-    ("told", "right_too"),
-    [
-        ("Erosion, or denudation, is slow.", "denudation"),
-        ("Erosion (abrasion) is slow.", "abrasion"),
-        ("Abrasion is a kind of erosion.", "abrasion"),
-        ("Wasting, also called slow erosion, goes on.", "wasting"),
-        (
-            "Scour is a kind of abrasion that rivers do. Abrasion is a kind of erosion that grit does.",
-            "scour",
-        ),
-        ("Wind erosion is a process that moves sand.", "wind erosion"),
-        ("Denudation is a process that wears rock away.", "denudation"),
-    ],
-)
-def test_a_synonym_a_part_or_another_right_answer_is_no_option(harvester, monkeypatch, told, right_too):
-    monkeypatch.setattr(Judge, "verdicts", lambda self, asked: [Verdict(0, "wrong")] * len(asked))
-    text = "Erosion is a process that wears rock away. Erosion takes ages. Evaporation is a process that dries pools. "
-    named = (
-        f"{right_too.capitalize()} is a process of note. Farmers fear {right_too}. Farmers like evaporation."
-    )
-    asked = "What is a process that wears rock away?", "Erosion"
-    assert set(choices(harvester, f"{text}{told} {named}", *asked, 2)) == {"Erosion", "Evaporation"}
-    assert choices(harvester, f"{text}{told} {named}", *asked, 3) == ()
-
-
-def test_an_option_that_the_judge_takes_for_right_is_dropped(harvester, monkeypatch):
-    text = (
-        "Orla Fenn built the mill. Tomas Reed ran the mill. Ida Marsh kept the lock. Piet Vos dug the canal."
-    )
-    assert len(choices(harvester, text, "Who built the mill?", "Orla Fenn", 4)) == 4
-
-    def verdicts(self, asked):
-        return [Verdict(float("Reed" in a.context[slice(*a.answer)]), "wrong") for a in asked]
-
-    monkeypatch.setattr(Judge, "verdicts", verdicts)
-    assert choices(harvester, text, "Who built the mill?", "Orla Fenn", 4) == ()
-    assert set(choices(harvester, text, "Who built the mill?", "Orla Fenn")) == {
-        "Orla Fenn",
-        "Ida Marsh",
-        "Piet Vos",
-    }
-
-
-@pytest.mark.parametrize(
-    ("figure", "like"),
-    [
-        ("1869", r"18\d\d"),
-        ("$4,300", r"\$\d,\d00"),
-        ("95%", r"\d\d%"),
-        ("0.25 litres", r"0\.\d\d litres"),
-        ("1 hour", r"[2-5] hours"),
-        ("three days", r"(two|four|five|six|seven) days"),
-        ("30 March", r"(1\d|2[0-8]) March"),
-    ],
-)
-def test_made_up_figures_look_like_the_answer(figure, like):
-    others = others_like(figure, Random(0))
-    assert len(others) >= 1 and figure not in others and all(re.fullmatch(like, other) for other in others)
-
-
-def test_a_figure_of_another_size_is_no_option(harvester):
-    text = "The depth is 8.9. The width is 11.5. The area is 83,879."
-    assert set(choices(harvester, text, "What is the depth?", "8.9", 4)) & {"11.5", "83,879"} == {"11.5"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from qglight.harvesting.options import prompts
+from qglight.harvesting.options import proposer
 from qglight.io.output import write_jsonl
 from qglight.models.judge import Asked
 from qglight.text.rows import Row
@@ -55,8 +55,8 @@ def for_options(folder: Path, written: Sequence[Choices], rng: Random) -> None:
     for n, choices in enumerate(written, 1):
         question, answer, evidence, wrong, statement, split = choices
         for task, row, target in (
-            ("options", prompts.for_options(question, answer, evidence), prompts.SEPARATOR.join(wrong)),
-            ("statement", prompts.for_statement(question, answer), statement),
+            ("options", proposer.for_options(question, answer, evidence), proposer.SEPARATOR.join(wrong)),
+            ("statement", proposer.for_statement(question, answer), statement),
         ):
             if target and not _UNWRITABLE.search(target):
                 splits[split].append(replace(row, id=f"{task}-{n}", question=target))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item, Pair
 from qglight.harvesting.journal import open_journal
 from qglight.harvesting.options.base import Options
-from qglight.harvesting.options.phrases import PhraseOptions
+from qglight.harvesting.options.maker import OptionMaker, open_models
 from qglight.harvesting.pipeline import Harvest, Parts, check, run
 from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import MIN_QUALITY, QUIZ_CHOICES, QUIZ_COUNT, Wanted, kinds_in
@@ -69,15 +69,14 @@ class Harvester:
         self.author = author
         require(isinstance(self.author, Author), "author must be an instance of qglight.Author, or a name")
         own = Path(judge).expanduser().iterdir() if isinstance(judge, str | Path) else ()
+        models = cache(open_models)
 
         @lru_cache(maxsize=2)  # the review page asks more of the quiz that it has just made
         def stock(passages: tuple[Passage, ...]) -> Stock:
             inventory = Inventory(selector, passages if self.author.language in ("en", "any") else ())
-            encoder = shipped_judge(device).encoder
+            other = options(passages) if options else None
             return Stock(
-                passages,
-                inventory,
-                options(passages) if options else PhraseOptions(inventory, encoder, self.judge),
+                passages, inventory, OptionMaker(inventory, shipped_judge(device).encoder, models, other)
             )
 
         verifier = Verifier(DEFAULT_VERIFIER if verify is True else verify, self.device) if verify else None

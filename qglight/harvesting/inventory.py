@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from qglight.documents import Passage
-from qglight.english.figures import MONTHS, pattern_of
-from qglight.english.kinds import kind_of
+from qglight.english.figures import figure_in
 from qglight.english.mentions import ARTICLES, Mention, key_of
 from qglight.english.phrases import NOUNS, Phrase, Token, find, main_verb
 from qglight.english.spans import completed, is_whole
@@ -26,7 +25,6 @@ _ADJECTIVE = re.compile(r".*(?:ic|ous|ive|[ai]ble|al|ar|ent)")
 _LANDMARK = re.compile(
     r"^(?:Mount|Lake|Cape|Fort|Port|New|(?:North|South|East|West)(?:ern)?) | (?:River|Islands?|City)$"
 )
-_DAY = re.compile(rf"\w+day|{'|'.join(MONTHS)}")
 _LEANING = re.compile(r"^\w+ ones?\b|^(?:\S+ ){2,5}(?:it|they|them)\b")
 _PLACED = re.compile(r"\b(?:[Ii]n|[Aa]t|near|into|across|from|to) $")
 
@@ -108,14 +106,6 @@ class Inventory:
         """Wherever the phrase stands."""
         return self.mentions.get(mention.key, [mention])
 
-    def kind(self, mention: Mention) -> str:
-        """By what the text says that it is, or else by its last word."""
-        return kind_of(*(m.genus for m in reversed(self.like(mention))), mention.words[-1].word)
-
-    def akin(self, one: Mention, other: Mention) -> bool:
-        """Whether they are known to be of one kind, as any two "… bonds" are."""
-        return one.key[-1:] == other.key[-1:] or self.kind(one) == self.kind(other) != ""
-
     def inside(self, text: str) -> str:
         """As it is spelt inside a sentence."""
         first, second, *_ = *text.split(), ""
@@ -129,8 +119,8 @@ class Inventory:
         first, last, tags = words[0], words[-1].word, self._tags[words[-1].word]
         [(usual, _)] = tags.most_common(1)
         has_verb = len(words) > 2 and main_verb(words) < len(words)
-        if len(words) <= _SHORT + 2 and not has_verb and (pattern := pattern_of(mention.text)):
-            return Form("figure", pattern)
+        if not has_verb and figure_in(mention.text):
+            return Form("figure")
         if first.tag in ("IN", "TO", "WRB") and not mention.article:
             return Form("adverbial", "in" if first.word in _PLACING else first.word)
         if first.tag.startswith("VB") and first.tag != "VBN" and words[2:] and not mention.article:
@@ -152,8 +142,8 @@ class Inventory:
 
     def _named(self, name: Mention) -> str:
         """What kind of name it is, by the words that come before it."""
-        if name.bare.isupper() or _DAY.fullmatch(name.bare):
-            return "initials" if name.bare.isupper() else "day"
+        if name.bare.isupper():
+            return "initials"
         if any(mention.determiner for mention in self.like(name)):
             return "things" if re.search("[^suy]s$", name.bare) else "thing"
         if _LANDMARK.search(name.bare):

@@ -22,8 +22,8 @@ from qglight.text.annotate import Window
 from qglight.text.example import Example, Question
 
 FORMAT = 2  # format 1 differs only in what it cannot hold: adapters, and a window with the title
-SHIPPED, AUTHOR = "qglight:squad", "qglight:author"
-BUNDLED = {SHIPPED: ASSETS / "squad", AUTHOR: ASSETS / "author", "qglight:t5": ASSETS / "t5"}
+SHIPPED, AUTHOR, OPTIONS = "qglight:squad", "qglight:author", "qglight:options"
+BUNDLED = {name: ASSETS / name.partition(":")[2] for name in (SHIPPED, AUTHOR, "qglight:t5", OPTIONS)}
 
 _FOREIGN = "is not a qglight model folder or run folder"
 _DAMAGE = (SafetensorError, OSError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)

@@ -2,27 +2,40 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from qglight.cores.pretrained.core import Pretrained
 from qglight.io.model_hub import Base
 from qglight.models.folder import AUTHOR, describe_model
-from qglight.models.int8 import BATCH_TOKENS, open_converted
+from qglight.models.int8 import open_converted
+
+_ENTAILS = (
+    "Premise: {}\n\nHypothesis: {}\n\nDoes the premise entail the hypothesis?\n"
+    "OPTIONS:\n- yes\n- it is not possible to tell\n- no"
+)
 
 
 class Reader:
-    """By default it is the author's base, which needs no download of its own. It runs on the CPU."""
+    """It is the author's base, which needs no download of its own. It runs on the CPU."""
 
-    def __init__(self, base: Base | None = None) -> None:
-        base, folder = (base or Base(**describe_model(AUTHOR)[1]["core"]["base"])).fetch()
+    def __init__(self) -> None:
+        base, folder = Base(**describe_model(AUTHOR)[1]["core"]["base"]).fetch()
         self._translator, self._codec = open_converted(
             lambda: ascii(base), lambda: Pretrained(str(folder), prefix="").build(())
         )
 
-    def log_probs(self, prompts: Sequence[str], replies: Sequence[str]) -> list[float]:
-        """For each prompt, the log-probability that its whole reply is the one given. Each pair is a pass."""
-        scored = self._translator.score_batch(
-            [self._codec.names(prompt) for prompt in prompts],
-            [self._codec.names(reply)[:-1] for reply in replies],  # it adds the end itself
-            max_batch_size=BATCH_TOKENS,
-            batch_type="tokens",
+    def entails(self, premise: str, claim: str) -> float:
+        """The chance that the claim follows."""
+        return self._chance(_ENTAILS.format(premise, claim), ("yes", "it", "no"))
+
+    def is_place(self, name: str) -> float:
+        return self._chance(f"Is {name} a person or a place or a thing?", ("place", "person", "thing"))
+
+    def _chance(self, prompt: str, words: Sequence[str]) -> float:
+        """That its reply opens with the first of the words, if with any of them."""
+        [result] = self._translator.translate_batch(
+            [self._codec.names(prompt)], beam_size=1, max_decoding_length=1, return_logits_vocab=True
         )
-        return [sum(result.log_probs) for result in scored]
+        ids = self._codec.tokenizer.convert_tokens_to_ids([self._codec.names(word)[0] for word in words])
+        logits = np.array(result.logits[0][0]).ravel()[ids]
+        return float(1 / np.exp(logits - logits[0]).sum())

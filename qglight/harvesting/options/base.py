@@ -1,5 +1,6 @@
 """What a source of wrong options is, and the stage that gives an item its choices."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
 from typing import Protocol
@@ -15,19 +16,16 @@ class Options(Protocol):
 def with_choices(item: Item, options: Options, count: int, seed: int) -> Item:
     """With its answer among `count` - 1 others, in an order that the seed and the question decide; or with none.
 
-    The author's own options are taken if there are enough. The score "fairness" says how good the options are.
+    The score "fairness" says how good the options are.
     """
-    wrong, fairness = _distinct(item.answer, item.choices), 1.0
-    if len(wrong) < count - 1:
-        offered, fairness = options.wrong(item, count - 1)
-        wrong = _distinct(item.answer, tuple(offered))
-    if len(wrong) < count - 1:
+    offered, fairness = options.wrong(item, count - 1)
+    if len(wrong := distinct(item.answer, offered)) < count - 1:
         return replace(item, choices=())
     choices = Random(f"{seed} {item.question}").sample([item.answer, *wrong[: count - 1]], count)
     return replace(item, choices=tuple(choices)).scored(fairness=fairness)
 
 
-def _distinct(answer: str, options: tuple[str, ...]) -> list[str]:
+def distinct(answer: str, options: Iterable[str]) -> list[str]:
     found = dict[str, str]()
     for option in ("", answer, *options):
         found.setdefault(" ".join(option.casefold().split()), option.strip())

@@ -6,13 +6,14 @@ from dataclasses import replace
 from qglight.documents import Passage
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item
-from qglight.harvesting.options.base import Options, with_choices
+from qglight.harvesting.options.base import with_choices
+from qglight.harvesting.options.maker import OptionMaker
 from qglight.harvesting.quizzes.terms import blanks, meanings
 from qglight.harvesting.wanted import Wanted
 
 
 class Stock:
-    def __init__(self, passages: Sequence[Passage], inventory: Inventory, options: Options) -> None:
+    def __init__(self, passages: Sequence[Passage], inventory: Inventory, options: OptionMaker) -> None:
         self._inventory, self._options = inventory, options
         self._numbers = {passage: number for number, passage in reversed(list(enumerate(passages)))}
 

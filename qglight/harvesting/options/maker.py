@@ -1,0 +1,148 @@
+"""An item's wrong options, chosen among all candidates, and the true/false item that it can become."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from qglight.english.options import overlap, stands_out
+from qglight.english.words import stems
+from qglight.errors import InputError
+from qglight.harvesting.inventory import Inventory
+from qglight.harvesting.item import Item
+from qglight.harvesting.options.base import Options, distinct
+from qglight.harvesting.options.candidates import Candidates, Fits
+from qglight.harvesting.options.checks import Checks
+from qglight.harvesting.options.proposer import Proposer
+from qglight.harvesting.options.statements import as_item, falsified, statement_of
+from qglight.io.model_hub import NotDownloaded
+from qglight.models.encoder import WordEncoder
+from qglight.models.reader import Reader
+
+log = logging.getLogger(__name__)
+
+# An author that writes options is seldom mistaken, so it takes more doubt to refuse one of those.
+_DOUBT, _DOUBT_OF_AN_AUTHORS = 0.3, 0.5
+_ROUNDS = (
+    0.85,
+    0.68,
+    0.6,
+    0.35,
+)  # the least fit that is taken before the proposer is asked, and after each time
+_STANDS_OUT = 0.5
+_TRUE, _FALSE, _TRIES = 0.6, 0.15, 2  # the chances that a statement follows from the text
+
+
+class Models(NamedTuple):
+    proposer: Proposer | None = None
+    reader: Reader | None = None
+
+
+def open_models() -> Models:
+    """Neither, on a machine that cannot get their base."""
+    try:
+        return Models(None, Reader())
+    except InputError as error:
+        if not isinstance(cause := error.__cause__ or error, NotDownloaded):
+            raise
+        log.warning(f"Wrong options come from the text alone, and are checked less: {cause}")
+        return Models()
+
+
+class OptionMaker:
+    """The `Options` of one set of passages.
+
+    Args:
+        models: Is called only when they are needed.
+        other: Takes the place of all but the author's own options, and is not checked.
+    """
+
+    def __init__(
+        self,
+        inventory: Inventory,
+        encoder: WordEncoder,
+        models: Callable[[], Models],
+        other: Options | None = None,
+    ) -> None:
+        self._inventory, self._models, self._other = inventory, models, other
+        self._candidates = Candidates(inventory, encoder)
+
+    def wrong(self, item: Item, count: int) -> tuple[list[str], float]:
+        """The author's own that pass the checks, and then the best others that do."""
+        chosen = self._authors(item, count)
+        if self._other and len(chosen) < count:
+            return self._other.wrong(item, count)
+        if item.language == "en" and len(chosen) < count:
+            for option, fit in self._passing(item, chosen):
+                chosen[option] = fit
+                if len(chosen) == count:
+                    break
+        if len(chosen) < count:
+            return list(chosen), 0
+        plain = item.language == "en" and stands_out(item.answer, list(chosen), item.question)
+        return list(chosen), geometric_mean(chosen.values()) ** 3 * (_STANDS_OUT if plain else 1)
+
+    def true_false(self, item: Item, truth: bool) -> Item | None:
+        """A question or a blank as a statement that is true or false, as asked, if the reader agrees that it is."""
+        proposer, reader = self._models()
+        if item.language != "en" or not (statement := statement_of(item, proposer)):
+            return None
+        told = item.context[max(item.support[0] - 200, 0) : item.support[1]]
+
+        def follows(claim: str) -> float:
+            return reader.entails(told, claim) if reader else float(claim == statement)
+
+        if (fairness := follows(statement)) < _TRUE:
+            return None
+        if truth:
+            return as_item(item, statement, statement).scored(fairness=fairness)
+        for option in self.wrong(item, _TRIES)[0]:
+            claim = falsified(statement, item, option, self._candidates.is_name(option))
+            if (doubt := follows(claim)) < _FALSE:
+                return as_item(item, claim, statement).scored(fairness=fairness - doubt)
+        return None
+
+    def _authors(self, item: Item, count: int) -> Fits:
+        chosen, own = Fits(), distinct(item.answer, item.choices)
+        if item.language != "en":
+            return dict.fromkeys(own[:count], 1)
+        for option in own:
+            if len(chosen) == count or any(overlap(option, other) for other in chosen):
+                continue
+            if (doubt := self._checks.doubt(item, option, _DOUBT_OF_AN_AUTHORS)) < _DOUBT_OF_AN_AUTHORS:
+                chosen[self._candidates.worded(option, item)] = 1 - doubt / 4
+        return chosen
+
+    def _passing(self, item: Item, chosen: Fits) -> Iterator[tuple[str, float]]:
+        """The best first, and none like those that are `chosen` meanwhile."""
+        at_hand, proposer = self._candidates.at_hand(item), self._models().proposer
+        fits, tried = dict(at_hand), set[str]()
+        for number, least in enumerate(_ROUNDS):
+            if proposer and 0 < number < len(_ROUNDS) - 1:
+                fits |= self._candidates.proposed(item, proposer, at_hand, list(chosen))
+            fits_now = {option: fit - _unlikeness(option, item) for option, fit in fits.items()}
+            for option in sorted(fits_now, key=lambda option: -fits_now[option]):
+                if fits_now[option] < least or option in tried:
+                    continue
+                tried.add(option)
+                own = (
+                    frozenset()
+                    if option in at_hand
+                    else stems(option) - stems(f"{item.answer} {item.question}")
+                )
+                if any(overlap(option, other) or own & stems(other) for other in chosen):
+                    continue
+                if (doubt := self._checks.doubt(item, option, _DOUBT)) < _DOUBT:
+                    yield option, fits_now[option] * (1 - doubt)
+
+    @cached_property
+    def _checks(self) -> Checks:
+        return Checks(self._inventory, self._models().reader)
+
+
+def _unlikeness(option: str, item: Item) -> float:
+    """What it loses for letting the answer stand out, by its length or by its echo of the question."""
+    echoes = [bool(stems(text) & stems(item.question)) for text in (item.answer, option)]
+    return 0.15 * max(abs(math.log(len(option) / len(item.answer))) - 0.3, 0) + 0.08 * (echoes[0] > echoes[1])
