@@ -91,7 +91,7 @@ class WordReader:
     """A claim follows if the premise has all its words."""
 
     def entails(self, premise, claim):
-        return float(stems(claim) <= stems(premise))
+        return float(frozenset() < stems(claim) <= stems(premise))
 
     def is_place(self, name):
         return 0.0

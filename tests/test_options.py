@@ -351,3 +351,10 @@ def test_the_real_proposer_writes_options_and_statements_for_a_text_that_has_non
     assert len(found) == 3 and all(real.reader.is_place(option) > 0.5 for option in found)
     true, false = (options.true_false(item, truth).question for truth in (True, False))
     assert true == item.context and false == true.replace("Vienna", found[0])
+
+
+def test_more_is_hoped_of_a_figure_and_a_name_than_of_a_long_answer(ask):
+    text = "Orla Fenn built the mill in 1902 to grind the corn of three parishes."
+    answers = "1902", "Orla Fenn", "to grind the corn of three parishes"
+    figure, name, long = (options.hope(item) for item, options in (ask(text, "", a) for a in answers))
+    assert figure > name > long

@@ -115,6 +115,11 @@ class Candidates:
         return {word for p in self._inventory.passages for word in plain_words(p.text)} | {*self._encoder.ids}
 
 
+def is_short(answer: str) -> bool:
+    """Whether it is a term, a name or the like, for which the proposer is at its best."""
+    return len(_words(answer)) <= _SHORT and not re.search(r",| and | or |^(?:to|by|because) ", answer)
+
+
 def _words(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d]+", text) if stems(word)]
 
@@ -126,6 +131,6 @@ def _head(phrase: str) -> str:
 def _telling(item: Item) -> set[str]:
     """The answer's words that an option must do without: "Geiger" of "Geiger tube", and most of a long one."""
     words = _words(item.answer)
-    if len(words) > _SHORT or re.search(r",| and | or ", item.answer):
+    if not is_short(item.answer):
         return {word for word in words if stem(word) not in stems(item.question)}
     return set([word for word in words if stem(word) != _head(item.answer)][:1] or words)

@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from heapq import nlargest
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from qglight.errors import InputError
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item
 from qglight.harvesting.options.base import Options, distinct
-from qglight.harvesting.options.candidates import Candidates, Fits
+from qglight.harvesting.options.candidates import Candidates, Fits, is_short
 from qglight.harvesting.options.checks import Checks
 from qglight.harvesting.options.proposer import Proposer
 from qglight.harvesting.options.statements import as_item, falsified, statement_of
@@ -31,6 +32,7 @@ _ROUNDS = (
     0.6,
     0.35,
 )  # the least fit that is taken before the proposer is asked, and after each time
+_HOPED_IF_LONG, _HOPED_IF_SHORT, _HOPED_OF_OTHERS = 0.52, 0.7, 0.9  # the fits that are usual
 _STANDS_OUT = 0.5
 _TRUE, _FALSE, _TRIES = 0.6, 0.15, 2  # the chances that a statement follows from the text
 
@@ -82,7 +84,14 @@ class OptionMaker:
         if len(chosen) < count:
             return list(chosen), 0
         plain = item.language == "en" and stands_out(item.answer, list(chosen), item.question)
-        return list(chosen), geometric_mean(chosen.values()) ** 3 * (_STANDS_OUT if plain else 1)
+        return list(chosen), _fairness(chosen.values()) * (_STANDS_OUT if plain else 1)
+
+    def hope(self, item: Item) -> float:
+        """The fairness that its options are likely to have. It takes no time, and needs only the answer."""
+        if item.choices or self._other:
+            return _fairness([_HOPED_OF_OTHERS])
+        least = _HOPED_IF_SHORT if is_short(item.answer) else _HOPED_IF_LONG
+        return _fairness(nlargest(3, [*self._candidates.at_hand(item).values(), *[least] * 3]))
 
     def true_false(self, item: Item, truth: bool) -> Item | None:
         """A question or a blank as a statement that is true or false, as asked, if the reader agrees that it is."""
@@ -140,6 +149,11 @@ class OptionMaker:
     @cached_property
     def _checks(self) -> Checks:
         return Checks(self._inventory, self._models().reader)
+
+
+def _fairness(fits: Iterable[float]) -> float:
+    """About the chance that all can be believed. They tend to fail together, so it is more than their product."""
+    return geometric_mean(fits) ** 2
 
 
 def _unlikeness(option: str, item: Item) -> float:
