@@ -306,6 +306,7 @@ def test_items_are_reviewed_as_they_arrive_and_typing_goes_on_through_it_all(pag
     expect(page.get_by_role("progressbar")).to_be_hidden()
     expect(page.locator("#notes")).to_contain_text("The text does not cover “tides”.")
     assert field(page, "Question").bounding_box()["y"] == pytest.approx(top, abs=50)  # now the last card
+    says(page, "now in the text's order. There is a note")
     picture(page, "arrived")
     page.keyboard.type(" it open\n")
     expect(page.locator("article.kept h2")).to_have_text("When did it open?")

@@ -81,6 +81,7 @@ async function follow() {
   });
   clearTimeout(polling);
   if ($("message").textContent === lost) say("");
+  if (review && found.state === "ready") say(`The questions are now in the text's order.${found.notes.length ? " There is a note above them." : ""}`);
   quiz = found;
   steadily(present);
 }
