@@ -156,6 +156,11 @@ def test_a_statement_with_other_options_is_refused(choices):
         moodle(replace(FALSE, choices=choices))
 
 
+def test_an_explanation_that_is_the_source_sentence_is_given_once():
+    _, question = moodle(replace(FALSE, explanation=FALSE.evidence))
+    assert question.findtext("generalfeedback/text").count(FALSE.evidence) == 1
+
+
 def test_moodle_makes_no_picture_of_any_text():
     texts = [node.text for node in moodle(GAMETE, BLANK, WHY).iterfind(".//*[@format='html']/text")]
     assert len(texts) == 9 and all(re.fullmatch('<span class="nolink">[^<]+</span>', text) for text in texts)

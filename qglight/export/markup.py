@@ -40,5 +40,6 @@ def _with_room(item: Item) -> str:
 
 
 def _feedback(item: Item, with_answer: bool = False) -> str:
-    said = [f"{item.answer.rstrip('.')}."] * with_answer + [item.explanation] * bool(item.explanation)
+    said = [f"{item.answer.rstrip('.')}."] * with_answer
+    said += [item.explanation] * (item.explanation not in ("", item.sentence))
     return " ".join([*said, f"“{item.sentence}”"]) if said else item.sentence
