@@ -183,7 +183,7 @@ class Composer:
         lack = Lack(int(min(ranks)[0]))
         if not self._mix.has_room_for_questions:
             lack &= ~Lack.KIND
-        may_mend = self._leads.left(on_focus=lack == Lack.FOCUS or Lack.FOCUS not in lack)
+        may_mend = self._leads.left(on_focus=lack <= Lack.FOCUS)
         return bool(lack) and may_mend and not self._leads.overdue
 
 
