@@ -241,6 +241,16 @@ def test_the_count_is_given_with_options_where_they_can_be_had(make):
     assert len(items) == 20 and found.summary.notes[0].startswith("For 2 of the items, too few good options")
 
 
+def test_a_question_that_hints_at_its_answer_gives_way(make):
+    text = "The check valve checks the flow of water. The gate valve stops the flow of steam."
+    asked = [
+        ("valve", "Which valve checks the water?", "check valve"),
+        ("valve", "Which valve stops the steam?", "gate valve"),
+    ]
+    for order in (asked, asked[::-1]):
+        assert [item.answer for item in make(text, 1, Given(*order))[0]] == ["gate valve"]
+
+
 def test_fairer_options_win(make, monkeypatch):
     def finish(self, item, wanted):
         return replace(item, choices=(item.answer, "x")).scored(fairness=0.9 if item.answer == fair else 0.1)

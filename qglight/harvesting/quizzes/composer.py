@@ -10,7 +10,7 @@ from qglight.documents import Passage
 from qglight.english.textbooks import asks_a_name
 from qglight.harvesting.item import Item
 from qglight.harvesting.quizzes.coverage import Coverage, Queue, Rank
-from qglight.harvesting.quizzes.giveaways import Clues, Shown, clues_of
+from qglight.harvesting.quizzes.giveaways import Clues, Shown, clues_of, hints_at_itself
 from qglight.harvesting.quizzes.leads import Lead, Leads
 from qglight.harvesting.quizzes.mix import TRUTHS, Mix
 from qglight.harvesting.quizzes.outline import Outline, Standing
@@ -18,6 +18,7 @@ from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import Wanted
 
 _HOPED = 0.6  # the fairness that is expected of options not yet sought
+_HINTED = 0.5
 _LATER_ROLE = 0.9  # so that the lot decides between the roles that an item could have
 _TRIES, _MOST_TRIES = 1.4, 5  # for each item: in search of better options, and of any
 
@@ -189,5 +190,5 @@ class Composer:
 
 def _value(item: Item, standing: Standing) -> float:
     """How sound it is, times how much it is worth asking. An author that wrote it for a quiz has seen to that."""
-    sound = item.score * math.exp(item.scores.get("writer", 0))
+    sound = item.score * math.exp(item.scores.get("writer", 0)) * (_HINTED if hints_at_itself(item) else 1)
     return sound * (0.7 + 0.3 * standing.worth if item.choices or item.explanation else standing.worth)

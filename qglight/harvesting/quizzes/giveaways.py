@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from qglight.english.words import stems
 from qglight.harvesting.item import BLANK, Item
+from qglight.text.words import plain_words
 
 _MOST = 0.7  # of an answer's words
 
@@ -41,6 +42,12 @@ def clues_of(item: Item, term: tuple[str, ...] | None) -> Clues:
     )
     is_term = term is not None and answer <= set(term)
     return Clues(stems(item.question.replace(BLANK, "")), answer, facts, is_name or is_term)
+
+
+def hints_at_itself(item: Item) -> bool:
+    """Whether its question has the word that tells a short answer from its kind, as "check" in "check reflex"."""
+    words = [found for word in plain_words(item.answer) if (found := stems(word))]
+    return 1 < len(words) <= 4 and words[0] <= stems(item.question)
 
 
 class Shown:

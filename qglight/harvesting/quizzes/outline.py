@@ -17,6 +17,7 @@ from qglight.text.words import plain_words
 # A fact's worth is the sum of these, as far as each holds, times those of the discounts that apply.
 _ANY, _REPEATED, _ON_A_TERM, _ON_AN_AIM, _CENTRAL = 0.1, 0.35, 0.2, 0.15, 0.2
 _ASIDE, _INSTANCE, _FIGURE, _PASSING_NAME, _EVERYWHERE = 0.3, 0.5, 0.5, 0.5, 0.5
+_BESIDE_THE_AIMS = 0.1  # the share of a quiz for facts on none of the stated objectives
 _MET = 0.5  # so much of a topic's words must be in one passage, or the text is not on it
 _NEAR_THE_BEST = 0.65  # a fact is on a topic if it has so much of what the best passage has
 
@@ -104,7 +105,7 @@ class Outline:
         aimed: dict[Hashable, float] = (
             {("aim", aim): 1 / len(self.aims.names)} if on_aim >= _NEAR_THE_BEST else {}
         )
-        parts |= aimed
+        parts |= aimed or ({("aim", None): _BESIDE_THE_AIMS} if self.aims.names else {})
         if not (found := len(self.focus.names) - len(self.missing)):
             return Standing(worth, parts, False)
         if on_topic >= _NEAR_THE_BEST:  # the teacher's topics take the place of the sections
