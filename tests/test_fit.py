@@ -150,7 +150,7 @@ def test_a_package_announces_its_heads(cli, monkeypatch):
 
 
 def test_the_head_in_the_docs_trains(cli):
-    page = (ROOT / "docs/heads.md").read_text()
+    page = (ROOT / "docs/heads.md").read_text(encoding="utf-8").partition("## Write your own")[2]
     Path("my_head.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     sys.path_importer_cache.clear()
     flags = re.findall(r"--model\.heads\.asks\S+", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1])
