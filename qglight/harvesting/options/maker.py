@@ -25,7 +25,7 @@ from qglight.models.reader import Reader
 log = logging.getLogger(__name__)
 
 # An author that writes options is seldom mistaken, so it takes more doubt to refuse one of those.
-_DOUBT, _DOUBT_OF_AN_AUTHORS = 0.3, 0.5
+_DOUBT, _DOUBT_OF_AN_AUTHORS = 0.2, 0.5
 _ROUNDS = (
     0.85,
     0.68,
