@@ -4,10 +4,10 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from heapq import nlargest
 from statistics import geometric_mean
 from typing import NamedTuple
 
+from qglight.english.figures import figure_in
 from qglight.english.options import overlap, stands_out
 from qglight.english.words import stems
 from qglight.errors import InputError
@@ -32,7 +32,7 @@ _ROUNDS = (
     0.6,
     0.35,
 )  # the least fit that is taken before the proposer is asked, and after each time
-_HOPED_IF_LONG, _HOPED_IF_SHORT, _HOPED_OF_OTHERS = 0.52, 0.7, 0.9  # the fits that are usual
+_HOPED = {"sure": 0.8, "term": 0.65, "short": 0.5, "long": 0.25}
 _STANDS_OUT = 0.5
 _TRUE, _FALSE, _TRIES = 0.6, 0.15, 2  # the chances that a statement follows from the text
 
@@ -88,10 +88,12 @@ class OptionMaker:
 
     def hope(self, item: Item) -> float:
         """The fairness that its options are likely to have. It takes no time, and needs only the answer."""
-        if item.choices or self._other:
-            return _fairness([_HOPED_OF_OTHERS])
-        least = _HOPED_IF_SHORT if is_short(item.answer) else _HOPED_IF_LONG
-        return _fairness(nlargest(3, [*self._candidates.at_hand(item).values(), *[least] * 3]))
+        answer = self._inventory.answer(item)
+        if item.choices or self._other or figure_in(item.answer):
+            return _HOPED["sure"]
+        if answer and (answer.key in self._inventory.terms or self._inventory.defined_by(answer)):
+            return _HOPED["term"]
+        return _HOPED["short" if is_short(item.answer) else "long"]
 
     def true_false(self, item: Item, truth: bool) -> Item | None:
         """A question or a blank as a statement that is true or false, as asked, if the reader agrees that it is."""

@@ -17,7 +17,6 @@ from qglight.harvesting.quizzes.outline import Outline, Standing
 from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import Wanted
 
-_HOPED = 0.6  # the fairness that is expected of options not yet sought
 _HINTED = 0.5
 _LATER_ROLE = 0.9  # so that the lot decides between the roles that an item could have
 _TRIES, _MOST_TRIES = 1.4, 5  # for each item: in search of better options, and of any
@@ -59,6 +58,10 @@ class Composer:
     ) -> None:
         self._stock, self._outline, self._wanted, self._mix = stock, outline, wanted, Mix(wanted)
         self._covered, self._shown, self._by_passage = Coverage(wanted.count), Shown(), Counter[Passage]()
+        hopes = (stock.hope(lead.answer, wanted) if lead.answer else 1 for lead in leads)
+        leads = [
+            lead._replace(promise=lead.promise * hope**2) for lead, hope in zip(leads, hopes, strict=True)
+        ]
         self._leads = Leads(
             leads if self._mix.needs_questions else (), write, outline, self._covered, wanted.count
         )
@@ -137,7 +140,7 @@ class Composer:
             wanted = standing.worth and (self._wanted.count or not standing.off_focus)
             value, clues = _value(item, standing), clues_of(item, term)
             for at, role in enumerate(self._mix.roles(item) if wanted else ()):
-                hoped = value * _HOPED * _LATER_ROLE**at
+                hoped = value * self._stock.hope(item, self._wanted) * _LATER_ROLE**at
                 self._untried.push(Candidate(item.scored(value=value), role, hoped, standing, clues, place))
 
     def _try(self, one: Candidate) -> None:
@@ -148,7 +151,7 @@ class Composer:
         else:
             item = self._stock.finish(one.item, self._wanted)
         if item:
-            value = one.value / _HOPED * item.scores.get("fairness", 1)
+            value = one.value / self._stock.hope(one.item, self._wanted) * item.scores.get("fairness", 1)
             lacks = bool(self._wanted.choices and not item.choices)
             self._tried.push(one._replace(item=item, value=value, lacks_options=lacks))
 

@@ -11,6 +11,8 @@ from qglight.harvesting.options.maker import OptionMaker
 from qglight.harvesting.quizzes.terms import blanks, meanings
 from qglight.harvesting.wanted import Wanted
 
+_WITHOUT_OPTIONS = 0.6  # less than is found, so that an item that was tried is taken
+
 
 class Stock:
     def __init__(self, passages: Sequence[Passage], inventory: Inventory, options: OptionMaker) -> None:
@@ -28,6 +30,10 @@ class Stock:
         if not wanted.choices:
             return replace(item, choices=())
         return with_choices(item, self._options, wanted.choices, wanted.seed)
+
+    def hope(self, item: Item, wanted: Wanted) -> float:
+        """The fairness that is expected of options not yet sought."""
+        return self._options.hope(item) if wanted.choices else _WITHOUT_OPTIONS
 
     def statement(self, item: Item, truth: bool) -> Item | None:
         """A true/false item on the same fact."""
