@@ -1,13 +1,17 @@
 """Quizzes of ten on a chapter's worth of each textbook, and what they cost beside a full harvest.
 
-python -m benchmarks.quiz WORK SEED BOOK... [--chapters N] [--timed N] [--counts N...] [--words N]
+python -m benchmarks.quiz WORK SEED BOOK... [--chapters N] [--timed N] [--counts N...] [--words N] [--replies FILE]
 
 A BOOK is a folder with a file for each section. A chapter is a run of neighbours by name, of about 10,000 words.
 WORK gets each chapter's files, and its quiz as JSON lines for `qglight rate draw`. The first `--timed` chapters are
 also harvested in full, and quizzed at the other `--counts`. Times are CPU seconds, with the models loaded.
+
+With `--replies` an LLM writes, whose replies are that file's lines, as in `benchmarks.llm`. A request that has none
+goes to WORK/requests.jsonl. Answer those and run it again, until there are no more.
 """
 
 import argparse
+import json
 import re
 import shutil
 import time
@@ -15,16 +19,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import qglight
 from benchmarks.common import machine
+from benchmarks.llm import serving
 from qglight.documents import Passage
 from qglight.english.textbooks import is_aside, is_summary
 from qglight.harvesting.item import Item
 from qglight.harvesting.quizzes.mix import kind_of
 from qglight.harvesting.summary import Summary
 from qglight.harvesting.wanted import QUIZ_CHOICES, QUIZ_COUNT, Wanted
+from qglight.io.files import read_lines
+from qglight.io.output import write_jsonl
 from qglight.studies.tables import markdown
 
 _NO_SECTION = re.compile(r"(?i)preface|further reading|appendix|references|index|answer key")
@@ -88,10 +95,37 @@ def described(folder: Path, quiz: Timed) -> list[str]:
     ]
 
 
+def replayed(replies: Path, work: Path, **others: Any) -> None:
+    lines = read_lines(replies) if replies.exists() else ()
+    known, unanswered = {row["id"]: row["reply"] for row in map(json.loads, lines)}, list[dict[str, Any]]()
+
+    def answer(name: str, request: Any) -> object:
+        if name not in known:
+            unanswered.append({"id": name, "request": request})
+        return known.get(name, {"items": []})
+
+    with serving(answer) as url:
+        main(work, author=qglight.LLM("replayed", url, parallel=1), **others)
+    write_jsonl(work / "requests.jsonl", unanswered)
+    print(f"\n{len(unanswered)} requests have no reply")
+
+
 def main(
-    work: Path, seed: int, books: list[Path], chapters: int, times: int, counts: list[int], words: int
+    work: Path,
+    seed: int,
+    books: list[Path],
+    chapters: int,
+    times: int,
+    counts: list[int],
+    words: int,
+    author: qglight.Author | None = None,
 ) -> None:
-    rng, harvester, quizzes, speeds = Random(seed), qglight.Harvester(device="cpu"), [], list[list[str]]()
+    rng, harvester, quizzes, speeds = (
+        Random(seed),
+        qglight.Harvester(author=author, device="cpu"),
+        [],
+        list[list[str]](),
+    )
     wanted = Wanted(QUIZ_COUNT, quiz=True, choices=QUIZ_CHOICES)
     qglight.quiz(texts=_WARMING, harvester=harvester)
     drawn = [rng.sample(found := list(chapters_of(book, words)), min(chapters, len(found))) for book in books]
@@ -135,4 +169,9 @@ if __name__ == "__main__":
     parser.add_argument("--timed", type=int, default=1, dest="times")
     parser.add_argument("--counts", type=int, nargs="*", default=[5, 20])
     parser.add_argument("--words", type=int, default=10_000)
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--replies", type=Path)
+    given = vars(parser.parse_args())
+    if replies := given.pop("replies"):
+        replayed(replies, **given)
+    else:
+        main(**given)
