@@ -45,7 +45,7 @@ class Models(NamedTuple):
 def open_models() -> Models:
     """Neither, on a machine that cannot get their base."""
     try:
-        return Models(None, Reader())
+        return Models(Proposer(), Reader())
     except InputError as error:
         if not isinstance(cause := error.__cause__ or error, NotDownloaded):
             raise
