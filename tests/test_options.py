@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -161,6 +162,11 @@ def test_made_up_figures_look_like_the_answer(figure, like):
     assert len(others) >= 3 and figure not in others and all(re.fullmatch(like, other) for other in others)
 
 
+@pytest.mark.parametrize("answer", ["a fall in one’s class", "one another", "no one", "one of the locks"])
+def test_a_pronoun_is_no_figure(answer):
+    assert not others_like(answer, Random(0))
+
+
 def test_a_figure_has_no_fixed_rank_among_its_options():
     ranks = Counter(sum(int(o) < 45 for o in others_like("45", Random(seed))[:3]) for seed in range(200))
     assert len(ranks) == 4 and min(ranks.values()) > 30
@@ -194,6 +200,13 @@ def test_what_the_text_makes_right_too_is_no_option(wrong, told, right_too):
     models = Models(Proposing(right_too), WordReader())
     found = wrong(text, "What is a process that wears rock away?", "Erosion", models)
     assert found[0] == "Evaporation" and right_too.capitalize() not in found
+
+
+def test_the_heading_above_the_answer_is_no_option(ask):
+    text = "Abrasion scours rock with grit."
+    item, options = ask(text, "What scours rock?", "Abrasion", Models(Proposing("Erosion", "Deposition")))
+    item = replace(item, passage=replace(item.passage, headings=("Erosion by rivers",)))
+    assert options.wrong(item, 2)[0] == ["Deposition"]
 
 
 def test_the_proposer_is_shown_the_texts_phrases_and_kept_from_the_answers_own_word(wrong):

@@ -16,7 +16,8 @@ _VALUES = {word: n for n, word in enumerate(_SPELT)} | {
 }
 _SCALES = {"dozen": 12, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _NUMBER = re.compile(
-    rf"(?<![\w.,-])(-?\d+(?:,\d{{3}})*(?:\.\d+)?|{'|'.join(sorted(_VALUES, reverse=True))})(?![\w-]|[.,]\d)"
+    rf"(?<![\w.,-])(-?\d+(?:,\d{{3}})*(?:\.\d+)?|{'|'.join(sorted(_VALUES, reverse=True))})"
+    r"(?![\w-]|[.,]\d)(?<!\bno one)(?<!\bthe one)(?!(?<=one)(?:['’]s| another| of| who))"
     rf"(?: ({'|'.join(_SCALES)}))?",
     re.I,
 )

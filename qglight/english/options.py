@@ -56,11 +56,19 @@ def overlap(one: str, other: str) -> bool:
 
 
 def stands_out(answer: str, wrong: Sequence[str], question: str) -> bool:
-    """Whether it alone is long, echoes the question, or opens with an article or without one."""
+    """Whether it alone is long, echoes the question, has brackets, or opens with an article or without one."""
     long = len(answer) > 1.35 * max(map(len, wrong)) + 4
     echoes = [bool(stems(option) & stems(question)) for option in (answer, *wrong)]
     articles = [option.split()[0].lower() in ARTICLES for option in (answer, *wrong)]
-    return long or (echoes[0] and not any(echoes[1:])) or articles[0] not in articles[1:]
+    brackets = "(" in answer and "(" not in "".join(wrong)
+    return long or brackets or (echoes[0] and not any(echoes[1:])) or articles[0] not in articles[1:]
+
+
+def is_short(answer: str) -> bool:
+    """Whether it is a term, a name or the like, and no list, reason or description."""
+    words = answer.split()
+    few = len(words) <= 5 and sum(bool(stems(word)) for word in words) <= 3
+    return few and not re.search(r", | and | or |^(?:to|by|because|how) ", answer)
 
 
 def worded(option: str, answer: str, is_name: bool) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from qglight.english.answers import is_name, without_article
 from qglight.english.figures import figure_in
 from qglight.english.mentions import Mention, key_of
-from qglight.english.options import flaw_of
+from qglight.english.options import flaw_of, is_short
 from qglight.english.words import stems
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import BLANK, Item
@@ -14,9 +14,11 @@ from qglight.models.reader import Reader
 
 _LIKELY = 0.4  # the doubt about an option that only stands as the answer does
 _ECHO = 0.75  # of the question's words
-_CLEAR = 0.08  # an option that seems to follow from the answer less than this is read no further
+_CLEAR = 0.1  # an option that seems to follow from the answer less than this is read no further
 _OTHER_KIND = 0.55  # between two names' chances of being a place
-_FRAMING = stems("context called describe term mean name known") | {BLANK}
+_FRAMING = stems("context called describe term mean name known type kind form example variant variation") | {
+    BLANK
+}
 _SAME = re.compile(
     r"\W*(?:\(|, or(?=[^,.;]*,)|,? (?:also |often |sometimes )?(?:called|known as|termed)|,? (?:such as|including)"
     r"|(?:is|are)(?: an?| the| one)?(?: (?:type|kind|form|example|variant|variation)s? of)?|, an?)"
@@ -35,7 +37,7 @@ class Checks:
     def doubt(self, item: Item, option: str, enough: float) -> float:
         """From 0 to 1: how likely it is right too, or ruled out at a glance. The checks stop at `enough`."""
         plain = self._plain_doubt(item, option)
-        return plain if plain >= enough else max(plain, self._read_doubt(item, option))
+        return plain if plain >= enough else max(plain, self._read_doubt(item, option, enough))
 
     def _plain_doubt(self, item: Item, option: str) -> float:
         if flaw_of(option, item.answer, item.question):
@@ -50,21 +52,31 @@ class Checks:
             for mention in mentions
             if mention.before + mention.text + mention.after == here
         )
-        echoed = len(asked) > 1 and any(
-            len(asked & stems(f"{m.before} {m.after}")) >= _ECHO * len(asked) for m in theirs
+        echoed = bool(asked) and any(
+            len(asked & stems(m.before + m.text + m.after)) >= _ECHO * len(asked) for m in theirs
         )
-        return _LIKELY * (listed or echoed)
+        titles = [words for words in map(stems, item.passage.titles) if not stems(item.answer) <= words]
+        above = bool(stems(option)) and any(
+            stems(option) <= words for words in titles
+        )  # the answer is a case of it
+        return _LIKELY * (listed or echoed or above)
 
-    def _read_doubt(self, item: Item, option: str) -> float:
-        """Whether it is of another kind, or follows from the answer, alone and in its sentence."""
+    def _read_doubt(self, item: Item, option: str, enough: float) -> float:
+        """Whether it is of another kind, or follows from the answer or is a case of it, alone and in its sentence."""
         answer, sentence = item.answer, item.sentence
         if not (self._reader and self._is_place) or _differ_in_figures(option, answer):
             return 0
         names = all(is_name(text) and not figure_in(text) for text in (answer, option))
         if names and abs(self._is_place(answer) - self._is_place(option)) > _OTHER_KIND:
             return 1
-        if (alone := self._reader.entails(answer, option)) < _CLEAR:
-            return alone
+        alone = self._reader.entails(answer, option)
+        siblings = " " in answer and (
+            names or (is_short(answer) and key_of(answer)[-1:] == key_of(option)[-1:])
+        )
+        if alone < 2 * enough and not siblings:
+            alone = max(alone, self._reader.entails(option, answer))
+        if not _CLEAR <= alone < 2 * enough:
+            return alone / 2
         if answer not in sentence:
             sentence = f"{item.question} {answer}."
         return (alone + self._reader.entails(sentence, sentence.replace(answer, option))) / 2

@@ -1,20 +1,20 @@
 """An item's wrong options, chosen among all candidates, and the true/false item that it can become."""
 
 import logging
-import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from qglight.english.figures import figure_in
-from qglight.english.options import overlap, stands_out
+from qglight.english.options import is_short, overlap, stands_out
 from qglight.english.words import stems
 from qglight.errors import InputError
 from qglight.harvesting.inventory import Inventory
 from qglight.harvesting.item import Item
 from qglight.harvesting.options.base import Options, distinct
-from qglight.harvesting.options.candidates import Candidates, Fits, is_short
+from qglight.harvesting.options.candidates import Candidates, Fits
 from qglight.harvesting.options.checks import Checks
 from qglight.harvesting.options.proposer import Proposer
 from qglight.harvesting.options.statements import as_item, falsified, statement_of
@@ -32,7 +32,8 @@ _ROUNDS = (
     0.6,
     0.35,
 )  # the least fit that is taken before the proposer is asked, and after each time
-_HOPED = {"sure": 0.8, "term": 0.65, "short": 0.5, "long": 0.25}
+_GOOD = 0.8  # a fit
+_HOPED = {"sure": 0.95, "one of several": 0.85, "named": 0.6, "definition": 0.5, "short": 0.35, "long": 0.1}
 _STANDS_OUT = 0.5
 _TRUE, _FALSE, _TRIES = 0.6, 0.15, 2  # the chances that a statement follows from the text
 
@@ -70,6 +71,7 @@ class OptionMaker:
     ) -> None:
         self._inventory, self._models, self._other = inventory, models, other
         self._candidates = Candidates(inventory, encoder)
+        self._families = Counter(term[-1:] for term in inventory.terms)
 
     def wrong(self, item: Item, count: int) -> tuple[list[str], float]:
         """The author's own that pass the checks, and then the best others that do."""
@@ -81,19 +83,24 @@ class OptionMaker:
                 chosen[option] = fit
                 if len(chosen) == count:
                     break
-        if len(chosen) < count:
-            return list(chosen), 0
+        if not chosen:
+            return [], 0
         plain = item.language == "en" and stands_out(item.answer, list(chosen), item.question)
         return list(chosen), _fairness(chosen.values()) * (_STANDS_OUT if plain else 1)
 
     def hope(self, item: Item) -> float:
         """The fairness that its options are likely to have. It takes no time, and needs only the answer."""
-        answer = self._inventory.answer(item)
-        if item.choices or self._other or figure_in(item.answer):
+        if item.choices or self._other or (figure_in(item.answer) and is_short(item.answer)):
             return _HOPED["sure"]
-        if answer and (answer.key in self._inventory.terms or self._inventory.defined_by(answer)):
-            return _HOPED["term"]
-        return _HOPED["short" if is_short(item.answer) else "long"]
+        if answer := self._inventory.answer(item):
+            if self._inventory.defined_by(answer):
+                return _HOPED["definition"]
+            named = answer.key[1:] and self._inventory.form(answer).detail in ("person", "place")
+            if named or (answer.key in self._inventory.terms and self._families[answer.key[-1:]] > 2):
+                return _HOPED["one of several"]
+        if not is_short(item.answer):
+            return _HOPED["long"]
+        return _HOPED["named" if self._candidates.is_named(item.answer) else "short"]
 
     def true_false(self, item: Item, truth: bool) -> Item | None:
         """A question or a blank as a statement that is true or false, as asked, if the reader agrees that it is."""
@@ -105,14 +112,15 @@ class OptionMaker:
         def follows(claim: str) -> float:
             return reader.entails(told, claim) if reader else float(claim == statement)
 
-        if (fairness := follows(statement)) < _TRUE:
+        if (sure := follows(statement)) < _TRUE:
             return None
         if truth:
-            return as_item(item, statement, statement).scored(fairness=fairness)
-        for option in self.wrong(item, _TRIES)[0]:
+            return as_item(item, statement, statement).scored(fairness=sure * self.hope(item))
+        wrong, fairness = self.wrong(item, _TRIES)
+        for option in wrong:
             claim = falsified(statement, item, option, self._candidates.is_name(option))
             if (doubt := follows(claim)) < _FALSE:
-                return as_item(item, claim, statement).scored(fairness=fairness - doubt)
+                return as_item(item, claim, statement).scored(fairness=(sure - doubt) * fairness)
         return None
 
     def _authors(self, item: Item, count: int) -> Fits:
@@ -133,7 +141,7 @@ class OptionMaker:
         for number, least in enumerate(_ROUNDS):
             if proposer and 0 < number < len(_ROUNDS) - 1:
                 fits |= self._candidates.proposed(item, proposer, at_hand, list(chosen))
-            fits_now = {option: fit - _unlikeness(option, item) for option, fit in fits.items()}
+            fits_now = {option: fit - self._candidates.misfit(option, item) for option, fit in fits.items()}
             for option in sorted(fits_now, key=lambda option: -fits_now[option]):
                 if fits_now[option] < least or option in tried:
                     continue
@@ -146,7 +154,7 @@ class OptionMaker:
                 if any(overlap(option, other) or own & stems(other) for other in chosen):
                     continue
                 if (doubt := self._checks.doubt(item, option, _DOUBT)) < _DOUBT:
-                    yield option, fits_now[option] * (1 - doubt)
+                    yield option, min(fits_now[option], 1) * (1 - doubt)
 
     @cached_property
     def _checks(self) -> Checks:
@@ -154,11 +162,5 @@ class OptionMaker:
 
 
 def _fairness(fits: Iterable[float]) -> float:
-    """About the chance that all can be believed. They tend to fail together, so it is more than their product."""
-    return geometric_mean(fits) ** 2
-
-
-def _unlikeness(option: str, item: Item) -> float:
-    """What it loses for letting the answer stand out, by its length or by its echo of the question."""
-    echoes = [bool(stems(text) & stems(item.question)) for text in (item.answer, option)]
-    return 0.15 * max(abs(math.log(len(option) / len(item.answer))) - 0.3, 0) + 0.08 * (echoes[0] > echoes[1])
+    """About the chance that the options are all wrong and could all be believed."""
+    return min((geometric_mean(fits) / _GOOD) ** 4, 1)

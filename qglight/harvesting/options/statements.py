@@ -15,7 +15,8 @@ _FRAMING = stems("kind type sort term called known mean refer happen occur reaso
 def statement_of(item: Item, proposer: Proposer | None) -> str | None:
     """The question and its answer as one sentence, if that has all that they say and no more."""
     if item.kind == "blank":
-        return with_articles(item.question.replace(BLANK, item.answer))
+        sentence = re.sub(f"^{BLANK}: ", f"“{BLANK}” means ", item.question)  # a glossary's entry has no verb
+        return with_articles(sentence.replace(BLANK, item.answer))
     if not proposer:
         return None
     said = proposer.statement(for_statement(item.question, item.answer))
