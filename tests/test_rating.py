@@ -114,6 +114,40 @@ def test_the_tally_is_that_of_a_hand_count(cli, drawn):
     assert "83.3% [55.2, 95.3]" in table and "0 better, 6 worse of 12, p = 0.031" in table
 
 
+@pytest.mark.parametrize("sound", [(20, 20, 20), (10, 20, 30)])
+def test_the_intervals_cover_the_seeds(cli, sound):
+    words = dict(zip(("Who", "Why", "How"), sound, strict=True)) | {"What": 10}
+    for word in words:
+        write_jsonl(f"{word}.jsonl", rows(word, 40))
+    cli(
+        "rate",
+        "draw",
+        "What.jsonl",
+        *(f"new={w}.jsonl" for w in list(words)[:3]),
+        "--output=sheet",
+        "--count=120",
+    )
+    fill("filled.jsonl", lambda word, n: {"label": "S" if n < words[word] else "W"})
+    new = tallied(cli, "filled.jsonl")["systems"]["new"]
+    assert new["seeds"] == [2.5 * count for count in sound]
+    pooled = Share.of([(str(n), n < count) for count in sound for n in range(40)])
+    rows_alone = 25 - difference(pooled, share(10, 40))["low"]
+    seeds_alone = (
+        4.303 * np.std(new["seeds"], ddof=1) / math.sqrt(3)
+    )  # Student's t, with 2 degrees of freedom
+    found = new["against_baseline"]["sound"]
+    assert found["difference"] - found["low"] == pytest.approx(math.hypot(rows_alone, seeds_alone), rel=0.02)
+    assert "seeds of new (" in cli("rate", "tally", "sheet.key.json", "filled.jsonl").out
+
+
+def test_files_on_other_answers_are_pooled_and_are_no_seeds(cli):
+    write_jsonl("a.jsonl", rows("What")[:6])
+    write_jsonl("b.jsonl", rows("What")[6:])
+    cli("rate", "draw", "one=a.jsonl", "one=b.jsonl", "--output=sheet")
+    fill("filled.jsonl", by_number)
+    assert tallied(cli, "filled.jsonl")["systems"]["one"]["seeds"] == [pytest.approx(400 / 12)]
+
+
 def test_a_sheet_as_a_spreadsheet_saves_it_gives_the_same_tally(cli, drawn):
     fill("plain.jsonl", by_number)
     marks = {row["id"]: row for row in read_jsonl("plain.jsonl")}

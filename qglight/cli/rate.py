@@ -26,7 +26,7 @@ def _draw(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
         "systems",
         nargs="+",
         metavar="[NAME=]FILE",
-        help="rows with context, answer and question or prediction, or a tested folder. One NAME is one system",
+        help="rows with context, answer and question, or a tested run or sweep. One NAME is one system",
     )
     parser.add_argument(
         "--output", required=True, type=Path, metavar="DIR", help="a new folder for the raters"
@@ -47,8 +47,9 @@ def _draw(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     drawn = draw(systems, given.count, given.seed)
     key = given.key or Path(f"{given.output.expanduser().resolve()}.key.json")
     write_sheet(drawn, systems, given.output, key)
-    for name, written in systems.items():
-        log.info(f"{name}: {min(given.count, len(written)):,} of {len(written):,} questions")
+    for name, files in systems.items():
+        written = sum(map(len, files))
+        log.info(f"{name}: {min(given.count, written):,} of {written:,} questions")
     log.info(
         f"Give each rater a copy of {given.output}, which has {len(drawn):,} to rate. Keep {key} from them."
     )

@@ -13,6 +13,9 @@ from qglight.io.predictions import join_by_id, read_predictions
 from qglight.io.reader import raw_records, read_rows, row_of
 from qglight.io.tested import is_tested
 from qglight.models.judging import heading_of
+from qglight.studies.entries import read_entries
+from qglight.studies.results import SWEEP_RECORD
+from qglight.studies.systems import one_for_each_seed, systems_of
 from qglight.text.rows import Columns, Rejected, Row, plain_name
 
 log = logging.getLogger(__name__)
@@ -32,33 +35,51 @@ class Shown(NamedTuple):
     quiz: str = ""
 
 
-def read_systems(given: Sequence[str], rows: str | None, names: Mapping[str, str]) -> dict[str, list[Shown]]:
-    """Each of `given` is a path, or NAME=PATH. Those with one NAME are one system.
+Files = list[list[Shown]]  # a system's questions, file by file
+
+
+def read_systems(given: Sequence[str], rows: str | None, names: Mapping[str, str]) -> dict[str, Files]:
+    """Each of `given` is a path, or NAME=PATH. Those with one NAME are one system. A sweep's folder gives its arms.
 
     With `rows`, the files hold only predictions, and those rows have the passages and answers.
     """
-    systems: dict[str, list[Shown]] = {}
-    unnamed: dict[str, Path] = {}
-    for argument in given:
-        name, _, file = argument.partition("=")
-        named = bool(name and file) and not Path(argument).expanduser().exists()
-        path = Path(file if named else argument).expanduser()
-        if not named:
-            name = path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
-            require(
-                name not in unnamed,
-                f"{unnamed.get(name)} and {path} would both be called {name!r}: give each as NAME=FILE",
-            )
-            unnamed[name] = path
+    systems: dict[str, Files] = {}
+    for name, path in _named(given):
         path = path / "predictions.jsonl" if path.is_dir() else path
         shown = list(_joined(path, rows, names) if rows else _read(path, names))
         quiz = tag_of(shown) if any(one.options for one in shown) else ""
-        systems.setdefault(name, []).extend(one._replace(quiz=quiz) for one in shown)
+        systems.setdefault(name, []).append([one._replace(quiz=quiz) for one in shown])
     return systems
 
 
 def tag_of(shown: Sequence[Shown]) -> str:
     return "".join(Random(ascii(shown)).choices(_LETTERS, k=4))
+
+
+def _named(given: Sequence[str]) -> Iterator[tuple[str, Path]]:
+    unnamed: dict[str, Path] = {}
+    for argument in given:
+        name, _, file = argument.partition("=")
+        named = bool(name and file) and not Path(argument).expanduser().exists()
+        path = Path(file if named else argument).expanduser()
+        if named:
+            yield name, path
+            continue
+        for name, paths in _systems_in(path).items():
+            require(
+                name not in unnamed,
+                f"{unnamed.get(name)} and {path} would both be called {name!r}: give each as NAME=FILE",
+            )
+            unnamed[name] = path
+            yield from ((name, each) for each in paths)
+
+
+def _systems_in(path: Path) -> dict[str, list[Path]]:
+    """A sweep's trials are grouped as `compare` groups them."""
+    if (path / SWEEP_RECORD).is_file():
+        arms = systems_of(read_entries([path], None, None, False, {}))
+        return {name: [run.path for run in one_for_each_seed(runs)] for name, runs in arms.items()}
+    return {path.resolve().name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem: [path]}
 
 
 def _read(path: Path, names: Mapping[str, str]) -> Iterator[Shown]:

@@ -2,36 +2,45 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader
 
 from qglight.errors import require
 from qglight.io.files import atomic, write_json, write_text
 from qglight.io.output import write_csv, write_jsonl
-from qglight.studies.rating.outputs import Shown, tag_of
+from qglight.studies.rating.outputs import Files, Shown, tag_of
 from qglight.studies.rating.tally import KEY_FORMAT, MARKS, OPTION_MARKS
 
 _TEMPLATES = Environment(loader=PackageLoader("qglight.studies", "."), keep_trailing_newline=True)
 
 
-def draw(systems: Mapping[str, Sequence[Shown]], count: int, seed: int) -> dict[Shown, list[str]]:
+class Writer(NamedTuple):
+    """`run` numbers a system's files if they all ask about the same answers, as its seeds do. Else it is 0."""
+
+    system: str
+    run: int
+
+
+def draw(systems: Mapping[str, Files], count: int, seed: int) -> dict[Shown, list[Writer]]:
     """`count` questions of each system, shuffled, with the systems that wrote each.
 
     The draw goes by passage and answer, so systems that were given the same answers are rated on the same ones.
     """
     require(count >= 1, "--count must be at least 1")
-    writers: dict[Shown, list[str]] = {}
-    for name, written in systems.items():
-        for shown in sorted(written, key=lambda one: _digest(seed, *_place(one)))[:count]:
-            writers.setdefault(shown, []).append(name)
+    writers: dict[Shown, list[Writer]] = {}
+    for name, files in systems.items():
+        seeded = len({frozenset(map(_place, file)) for file in files}) == 1
+        written = [(shown, run if seeded else 0) for run, file in enumerate(files) for shown in file]
+        for shown, run in sorted(written, key=lambda one: _digest(seed, *_place(one[0])))[:count]:
+            writers.setdefault(shown, []).append(Writer(name, run))
     return {shown: writers[shown] for shown in sorted(writers, key=lambda one: _digest("order", seed, one))}
 
 
 def write_sheet(
-    drawn: Mapping[Shown, list[str]], systems: Mapping[str, Sequence[Shown]], folder: Path, key: Path
+    drawn: Mapping[Shown, list[Writer]], systems: Mapping[str, Files], folder: Path, key: Path
 ) -> None:
     """`folder` is for the raters: the sheet as CSV and as JSON lines, the guide, and any quizzes whole."""
     folder, key = folder.expanduser(), key.expanduser()
@@ -53,7 +62,12 @@ def write_sheet(
         for id_, shown in items.items()
     ]
     entries = {
-        id_: {"systems": drawn[shown], "place": _place(shown), **shown._asdict()}
+        id_: {
+            "systems": [writer.system for writer in drawn[shown]],
+            "runs": [writer.run for writer in drawn[shown]],
+            "place": _place(shown),
+            **shown._asdict(),
+        }
         for id_, shown in items.items()
     }
     with atomic(folder) as draft:
@@ -65,10 +79,12 @@ def write_sheet(
         write_json(key, {"qglight_rating": KEY_FORMAT, "systems": list(systems), "items": entries})
 
 
-def _whole_quizzes(systems: Mapping[str, Sequence[Shown]]) -> str:
+def _whole_quizzes(systems: Mapping[str, Files]) -> str:
     """As a student meets them, with the items that were not drawn and without the answers."""
     quizzes: dict[str, list[str]] = {}
-    for shown in dict.fromkeys(one for written in systems.values() for one in written if one.quiz):
+    for shown in dict.fromkeys(
+        one for files in systems.values() for file in files for one in file if one.quiz
+    ):
         quizzes.setdefault(shown.quiz, []).append("\n  • ".join([shown.question, *shown.options]))
     return "".join("\n\n".join([f"# Quiz {tag}", *quizzes[tag], ""]) for tag in sorted(quizzes))
 

@@ -65,12 +65,19 @@ def tally(key: Path, sheets: Sequence[Path], baseline: str | None = None) -> dic
         )
 
     verdicts = _verdicts(ratings, items)
-    # A question is listed once for each time that the system wrote it.
-    own = {name: [id_ for id_ in ratings for by in items[id_]["systems"] if by == name] for name in names}
+    # A question is listed once for each time that the system, or one of its runs, wrote it.
+    runs: dict[str, dict[int, list[str]]] = {name: defaultdict(list) for name in names}
+    for id_ in ratings:
+        for name, run in zip(items[id_]["systems"], items[id_]["runs"], strict=True):
+            runs[name][run].append(id_)
+    own = {name: [id_ for ids in runs[name].values() for id_ in ids] for name in names}
 
     def share(kind: str, name: str) -> Share | None:
         values = [(items[id_]["place"][0], verdicts[kind][id_]) for id_ in own[name] if id_ in verdicts[kind]]
-        return Share.of(values) if values else None
+        by_run = (
+            [verdicts[kind][id_] for id_ in ids if id_ in verdicts[kind]] for ids in runs[name].values()
+        )
+        return Share.of(values, [fmean(found) for found in by_run if found]) if values else None
 
     def by_answer(name: str) -> dict[tuple[str, str], float]:
         grouped = defaultdict(list)
@@ -88,6 +95,9 @@ def tally(key: Path, sheets: Sequence[Path], baseline: str | None = None) -> dic
         shares = {kind: share(kind, name) for kind in verdicts}
         systems[name] = {
             "rated": len(own[name]),
+            "seeds": [
+                100 * fmean(verdicts["sound"][id_] for id_ in ids) for _, ids in sorted(runs[name].items())
+            ],
             "labels": {label: round(counts[label], 6) for label in LABELS},
             "shares": {kind: found and found.as_percent() for kind, found in shares.items()},
             "against_baseline": None,
@@ -190,6 +200,9 @@ def format_tally(found: Mapping[str, Any], table: Callable[[list[str], list[list
     if changes:
         header = [f"Against {baseline}, 95% interval", *(f"Δ {title}" for title in titles.values())]
         parts.append(table([*header, "Sound, on shared answers"], changes))
+    if seeded := {name: system["seeds"] for name, system in systems.items() if len(system["seeds"]) > 1}:
+        listed = (f"{name} ({', '.join(f'{share:.1f}%' for share in own)})" for name, own in seeded.items())
+        parts.append(f"The intervals, but not p, also cover the seeds of {', '.join(listed)}.")
     if agreed := found["agreement"]:
         sound, labels = (
             "undefined" if agreed[of] is None else f"{agreed[of]:.2f}" for of in ("sound", "labels")
