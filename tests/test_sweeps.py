@@ -81,7 +81,7 @@ def launched(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "trials"), [("sweep", 9), ("ablation", 15), ("heads", 15), ("baselines", 5)]
+    ("name", "trials"), [("sweep", 9), ("ablation", 15), ("heads", 15), ("sound", 12), ("baselines", 5)]
 )
 def test_the_shipped_sweeps_parse_and_a_trials_values_win(name, trials):
     sweep = Sweep.read(ROOT / f"configs/{name}.yaml")
@@ -95,11 +95,11 @@ def test_the_shipped_sweeps_parse_and_a_trials_values_win(name, trials):
 def test_the_shipped_sweeps_meet_wandbs_schema():
     files = [
         yaml.safe_load((ROOT / f"configs/{n}.yaml").read_text())
-        for n in ("sweep", "ablation", "heads", "baselines")
+        for n in ("sweep", "ablation", "heads", "sound", "baselines")
     ]
     code = "[len(sweeps.config.schema_violations_from_proposed_config(file)) for file in given]"
     *shipped, wrong = with_wandbs_sweeps(code, [*files, files[0] | {"method": "guess"}])
-    assert shipped == [0, 0, 0, 0] and wrong
+    assert shipped == [0] * 5 and wrong
 
 
 def test_a_grid_takes_int_uniform_and_q_uniform():
@@ -280,6 +280,15 @@ def test_an_interrupted_sweep_is_compared_under_its_final_names(cli, launched, m
     cli("sweep", sweep_file({BETA: {"values": [0.0, 1.0, 2.0]}}), *FLAGS, "--test", status=130)
     out = cli("compare", *Path("runs").iterdir(), "--baseline=position.weight=1").out
     assert "Against position.weight=1," in out
+
+
+def test_a_sweep_is_rated_by_its_arms(cli, launched):
+    seeds = {"seed_everything": {"values": [1, 2]}}
+    cli("sweep", sweep_file({BETA: {"values": [0.0, 2.0]}} | seeds), *FLAGS, "--test")
+    cli("rate", "draw", *Path("runs").iterdir(), "--output=sheet")
+    items = read_json("sheet.key.json")["items"].values()
+    writers = {writer for item in items for writer in zip(item["systems"], item["runs"], strict=True)}
+    assert writers == {(f"position.weight={weight}", run) for weight in (0, 2) for run in (0, 1)}
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ from tools.corpus import MODEL, Entry, Labelled, read_corpus
 from tools.judge import balanced
 from tools.pointers import follow, point
 from tools.rows import for_squad
+from tools.study import pairs
 
 SOURCE = "# Mills\n\nThe **mill** in\nRiga opened   in 1902 🙂.\n\n- It ground [rye](rye.md).\n"
 
@@ -52,6 +53,22 @@ def test_the_small_writer_learns_sound_questions_once_and_no_validation_article(
     for_squad(Path("rows"), squad, squad[:1], [Entry(Passage(text, "mills"), rows, "train", False, True)])
     [first, second], [val] = (read_lines(Path(f"rows/{name}.jsonl")) for name in ("train", "val"))
     assert "Who 2?" in first and "S?" in second and "Who 0?" in val
+
+
+def test_a_pair_has_one_answer_writable_questions_and_the_small_writers_own_fault():
+    text, ines, mill = "Ines opened the mill.", (0, 4), (12, 20)
+    given = [
+        ("Plain?", mill, "sound", "draft"),
+        ("Rare?", mill, "sound", MODEL),
+        ("Good?", mill, "sound", MODEL),
+        ("Spoilt?", mill, "wrong", MODEL),
+        ("Plain?", mill, "vague", "small"),  # its labels disagree
+        ("Own?", mill, "clumsy", "small"),
+        ("Alone?", ines, "wrong", "small"),
+    ]
+    rows = [Labelled(Asked(question, text, at), label, by, True) for question, at, label, by in given]
+    found = pairs(Entry(Passage(text, ""), rows, "train", True, True), lambda a: a.question != "Rare?")
+    assert [(good.asked.question, bad.asked.question) for good, bad in found] == [("Good?", "Own?")]
 
 
 def test_the_selector_reads_a_passage_as_it_does_alone():

@@ -15,7 +15,7 @@ from qglight.models.judge import Asked, Judge
 from qglight.models.selector import Selector
 from qglight.text.rows import Row
 from qglight.training.data.module import QuestionData
-from tools import judge, pool, rows, selector
+from tools import judge, pool, rows, selector, study
 from tools.corpus import CORPUS, Entry, read_choices, read_corpus
 from tools.teacher import Teacher
 
@@ -108,6 +108,10 @@ class Steps:
     def options_rows(self) -> None:
         """Write the rows of qglight:options."""
         rows.for_options(self._work / "options-rows", list(read_choices(self._prose)), self._rng)
+
+    def study_rows(self, output: str = "runs/study-rows") -> None:
+        """Write the rows of the sweep sound.yaml."""
+        study.write_rows(Path(output), self._corpus, self._rng)
 
     @cached_property
     def _corpus(self) -> list[Entry]:
