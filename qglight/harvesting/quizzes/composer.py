@@ -19,7 +19,7 @@ from qglight.harvesting.wanted import Wanted
 
 _HINTED = 0.5
 _LATER_ROLE = 0.9  # so that the lot decides between the roles that an item could have
-_TRIES, _MOST_TRIES = 1.4, 5  # for each item: in search of better options, and of any
+_TRIES, _MOST_TRIES = 2, 5  # for each item: in search of better options, and of any
 
 
 class Lack(IntFlag):
