@@ -179,7 +179,8 @@ class FitCLI(LightningCLI):
             )
         callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
         model = self.model
-        rewards = [metric for head in model.heads.values() for metric in held_by(head, RowMetric).values()]
+        held = (held_by(head, RowMetric) for head in model.heads.values())  # type: ignore[type-abstract]
+        rewards = [metric for metrics in held for metric in metrics.values()]
         return plugins.fingerprints(
             [*model.heads.values(), *rewards, *model.row_metrics.values(), model.blueprint, *callbacks]
         )

@@ -47,5 +47,5 @@ def _of(model: "QuestionModel") -> dict[str, Consulted]:
     return {
         f"{name}.{attribute} ({type(one).__name__ if one.name else 'the start'})": one
         for name, head in model.heads.items()
-        for attribute, one in held_by(head, Consulted).items()
+        for attribute, one in held_by(head, Consulted).items()  # type: ignore[type-abstract]
     }
