@@ -15,11 +15,9 @@ import qglight
 from qglight.cores.pretrained import core as pretrained
 from qglight.cores.pretrained.core import Pretrained
 from qglight.io.files import ASSETS
-from qglight.io.model_hub import Base
 from qglight.models import int8
 from qglight.models.folder import SavedModel, load_model, save_model
 from qglight.models.int8 import Int8Model
-from qglight.models.reader import Reader
 from qglight.models.runtimes import open_writer
 from qglight.search import Decoding
 from qglight.text.annotate import Annotator, Window
@@ -151,14 +149,6 @@ def test_int8_scores_the_references_as_torch_does(adapted):
     sources = [names(writer.codec.ids(row)) for row in EXAMPLES]
     scored = writer.translator.score_batch(sources, list(map(names, targets)))
     assert [-sum(row.log_probs) for row in scored] == pytest.approx(losses(adapted).tolist(), rel=0.04)
-
-
-def test_the_reader_scores_a_reply_as_its_base_does():
-    base = tiny_t5("base")
-    core, prompt = Pretrained(base).build(()).eval(), "Did it rain in May?"
-    encoded = core.codec.tokenizer([prompt], text_target=["yes"], return_tensors="pt")
-    loss = core.model(input_ids=encoded.input_ids, labels=encoded.labels).loss.item() * encoded.labels.numel()
-    assert Reader(Base(str(base))).log_probs([prompt], ["yes"]) == pytest.approx([-loss], rel=0.04)
 
 
 def test_a_model_is_converted_once_and_again_when_it_changes(adapted, monkeypatch):

@@ -93,11 +93,14 @@ def test_every_recipe_runs_on_a_few_rows_with_both_heads(cli, name):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs/studies").iterdir()), ids=lambda path: path.stem)
 def test_every_overlay_runs(cli, path):
+    rows = write_jsonl("rows.jsonl", [row | {"rejected": "What is it?"} for row in invented(24)])
     cli(
         "fit",
         "--config=squad-fast.yaml",
         f"--config=studies/{path.name}",
         *fit_flags()[3:],
+        *["--model.heads.distillation.teacher=qglight:squad"] * (path.stem == "distillation"),  # no download
+        *(f"--data.{split}={rows}" for split in ("train", "val", "test")),
         ONE_STEP,
         "--run=run",
     )

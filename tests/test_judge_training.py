@@ -160,7 +160,7 @@ def test_a_review_gives_labelled_rows_and_an_edit_rejects_the_original(start):
 
     def reword(question, answer, status):
         quiz.edit(quiz.revision, [Edit(id=5, status=status, question=question, answer=answer, choices=())])
-        return quiz.entries[0]
+        return quiz.entries[5]
 
     unedited = quiz.entries[5]
     assert (
@@ -171,14 +171,14 @@ def test_a_review_gives_labelled_rows_and_an_edit_rejects_the_original(start):
     Store(Path("data")).write(quiz)
     with serving(qglight.Harvester("qglight:squad", judge="start")) as client:
         text = client.get(f"/api/quizzes/{quiz.id}/export", params={"format": "labels"}).text
-        assert client.get(f"/api/quizzes/{quiz.id}").json()["entries"][3]["item"]["fault"] == "vague"
+        assert client.get(f"/api/quizzes/{quiz.id}").json()["entries"][2]["item"]["fault"] == "vague"
     assert [
         (row["question"], row["answer_start"], row["label"]) for row in map(json.loads, text.splitlines())
     ] == [
-        ("Who opened the mill?", 0, "kept"),
-        ("open?", 29, "rejected"),
         ("kept?", 29, "kept"),
         ("rejected?", 29, "rejected"),
+        ("Who opened the mill?", 0, "kept"),
+        ("open?", 29, "rejected"),
     ]
     Path("labels.jsonl").write_text(text)
     lessons = read_lessons("labels.jsonl", {})

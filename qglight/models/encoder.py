@@ -3,6 +3,7 @@
 Shapes: B rows, L words, P word pieces, H the width of a state.
 """
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from qglight.cores.int8 import HAS_INT8, round_large
 from qglight.errors import InputError, require
-from qglight.io.files import ASSETS, atomic, read_json, write_json
+from qglight.io.files import ASSETS, atomic, read_json, write_text
 from qglight.text.words import CASES, case
 
 FORMAT = 2
@@ -163,7 +164,10 @@ class EncoderModel(nn.Module):
         with atomic(folder) as draft:
             draft.mkdir()
             (draft / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
-            write_json(draft / "model.json", {"format": FORMAT, "kind": self.kind, "settings": self.settings})
+            description = {"format": FORMAT, "kind": self.kind, "settings": self.settings}
+            write_text(
+                draft / "model.json", json.dumps(description, ensure_ascii=False, separators=(",", ":"))
+            )
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> Self:

@@ -95,7 +95,8 @@ def save_model(model: SavedModel, folder: Path, half: bool = False) -> None:
         model.core.save_weights(draft, half)
         files = sorted(file.name for file in draft.iterdir())
         description = {"format": FORMAT, "files": files, **settings, **_outline(model.core)}
-        (draft / DESCRIPTION).write_text(json.dumps(description, ensure_ascii=False) + "\n", encoding="utf-8")
+        text = json.dumps(description, ensure_ascii=False, separators=(",", ":"))
+        (draft / DESCRIPTION).write_text(text + "\n", encoding="utf-8")
 
 
 def load_model(name: str | Path) -> SavedModel:
