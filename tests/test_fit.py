@@ -360,3 +360,9 @@ def test_the_papers_recipe_runs_with_spacys_tagger_and_vectors(cli):
     cli("fit", "--config=squad.yaml", "--data.train=qglight:sample", *sizes, "--run=run")
     core = load_model("run").core
     assert core.embedding.vectors.shape == (50_000, 300) and "DATE" in core.codec.vocabulary.entities
+
+
+def test_the_recipe_with_a_reward_runs(cli):
+    rows = write_jsonl("rows.jsonl", invented(24))
+    cli("fit", "--config=finetune-reward.yaml", f"--data.train={rows}", ONE_STEP, "--run=run")
+    assert "train/reward/reward" in Path("run/metrics.csv").read_text() and Path("run/model").is_dir()

@@ -50,9 +50,11 @@ _EXPLANATION = (
     "one or two sentences that tell a learner why the answer is right, without mentioning the excerpt."
 )
 _WRONG = """\
-a list of {count} wrong options. Each is certainly wrong, yet believable to someone who has not studied: a common \
-mistake, or a neighbouring idea. They differ from each other, and match the answer in kind, grammar, capitals and \
-length, so that it does not stand out. No "all of the above" or "none of the above"."""
+a list of {count} wrong options, the most tempting first. Each is certainly wrong, yet a student who skipped the \
+reading could pick it: a common mistake, or a real neighbouring term, name or idea of this subject. None can be ruled \
+out by common sense, and none is absurd, extreme or off the subject. They differ from each other, and match the answer \
+in kind, grammar, capitals, length and detail, and echo the question's words as much as it does, so that it does not \
+stand out. No "all of the above" or "none of the above". If a fact allows no such options, ask about another."""
 _STEERING = (
     "\n\nThe person who wants the questions adds the following. Keep to it, and to the fields above.\n"
 )
@@ -72,7 +74,7 @@ def prompt(
     """Asks for questions on the passages of one section, or for one question on a given `answer`."""
     fields = _FIELDS | ({"explanation": _EXPLANATION} if wanted.quiz else {})
     if wanted.quiz and wanted.choices:
-        fields["wrong"] = _WRONG.format(count=wanted.choices - 1)
+        fields["wrong"] = _WRONG.format(count=wanted.choices)  # one is spare, since the checks may refuse one
     system = _RULES.format(
         task=_GIVEN if answer else _CHOOSE,
         style=STYLES[style],
