@@ -74,7 +74,7 @@ def test_a_section_is_one_request_and_each_item_has_its_own_passage(cli, command
 
 def test_every_quiz_format_has_the_explanation(server):
     items = qglight.quiz(texts=MILLS[0], author=LLM("tiny", server.url))
-    assert sorted(items[0].choices) == ["1850", "1860", "1870", "1900"] and "3 wrong" in server.seen[0].system
+    assert sorted(items[0].choices) == ["1850", "1860", "1870", "1900"] and "4 wrong" in server.seen[0].system
     for name in ("q.xml", "q.zip", "q.apkg", "q.html", "q.jsonl", "q.csv"):
         qglight.save_quiz(items, name)
         content = Path(name).read_bytes()
