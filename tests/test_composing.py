@@ -14,6 +14,7 @@ import qglight
 from qglight import LLM, Author, Item, Passage
 from qglight.english.textbooks import asks_a_meaning, topics_in
 from qglight.harvesting.quizzes import composer, giveaways
+from qglight.harvesting.quizzes.giveaways import Shown, clues_of
 from qglight.harvesting.quizzes.mix import kind_of
 from qglight.harvesting.quizzes.stock import Stock
 from qglight.harvesting.wanted import Wanted
@@ -319,3 +320,14 @@ def test_the_flags_make_a_quiz(cli, tried):
     assert (
         "turned off" in cli("harvest", "a.md", "--output=b.xml", "--kinds=blank", "--no-blanks", status=2).err
     )
+
+
+def test_two_items_with_one_named_answer_give_each_other_away():
+    def clues(text, question):
+        return clues_of(
+            Item(Passage(text, "a"), question, "the Orvane limit", text.index("the Orvane")), None
+        )
+
+    shown = Shown()
+    shown.add(clues("A kiln cracks at the Orvane limit.", "At what point does a kiln crack?"))
+    assert shown.clash(clues("The top heat is the Orvane limit.", "What is the top heat called?"))

@@ -36,10 +36,9 @@ class Clues(NamedTuple):
 def clues_of(item: Item, term: tuple[str, ...] | None) -> Clues:
     """`term` is the key term that the answer is, or defines."""
     facts = frozenset({(item.passage, item.support[0]), term} - {None})
-    last, answer = item.answer.split()[-1], stems(item.answer)
-    is_name = (
-        len(answer) <= 3 and not last.islower() and last.isalpha() and not item.sentence.startswith(last)
-    )
+    answer, words = stems(item.answer), item.answer.split()
+    capitals = [word for word in words if word.isalpha() and not word.islower() and stems(word)]
+    is_name = len(answer) <= 3 and any(not item.sentence.startswith(word) for word in capitals)
     is_term = term is not None and answer <= set(term)
     return Clues(stems(item.question.replace(BLANK, "")), answer, facts, is_name or is_term)
 
