@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _CODEC = "codec.json"
 _KEPT = 6  # conversions, which are large, and of which a sweep makes one a trial
-BATCH_TOKENS = 800  # a worker's memory grows with them, and its speed hardly does beyond
+_BATCH_TOKENS = 800  # a worker's memory grows with them, and its speed hardly does beyond
 _WORKERS = 4  # each has a batch in memory, so further cores share their work
 
 
@@ -52,7 +52,7 @@ class Int8Model:
         beam = max(self.decoding.beam, count)
         results = self.translator.translate_batch(
             [names(self.codec.ids(example)) for example in examples],
-            max_batch_size=BATCH_TOKENS,  # it sorts them by length
+            max_batch_size=_BATCH_TOKENS,  # it sorts them by length
             batch_type="tokens",
             beam_size=beam,
             patience=self.decoding.patience,
